@@ -1,0 +1,94 @@
+"""Train, validation and test nodes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+PARTS = ("train", "val", "test")
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Split:
+    """Three disjoint sets of node positions. Boolean masks are accepted and become positions."""
+
+    train: NDArray[np.int64]
+    val: NDArray[np.int64]
+    test: NDArray[np.int64]
+
+    def __init__(self, train: ArrayLike, val: ArrayLike, test: ArrayLike) -> None:
+        parts = [_positions(*named) for named in zip(PARTS, (train, val, test), strict=True)]
+        nodes = np.sort(np.concatenate(parts))
+        repeated = nodes[1:][nodes[1:] == nodes[:-1]]
+        if repeated.size:
+            raise ValueError(
+                f"node {repeated[0]} is in a split twice ({repeated.size:,} repeats in all); "
+                "train, val and test must be disjoint"
+            )
+        for name, part in zip(PARTS, parts, strict=True):
+            object.__setattr__(self, name, part)
+
+    def among(self, keep: NDArray[np.bool_]) -> "Split":
+        """The split without the nodes where the mask `keep` is false."""
+        return Split(*(part[keep[part]] for part in (self.train, self.val, self.test)))
+
+    def __len__(self) -> int:
+        return self.train.size + self.val.size + self.test.size
+
+
+def _positions(name: str, nodes: ArrayLike) -> NDArray[np.int64]:
+    array = np.asarray(nodes)
+    if array.ndim != 1:
+        raise ValueError(f"a split's {name} nodes must be one-dimensional, not {array.shape}")
+    if array.dtype == bool:
+        array = np.flatnonzero(array)
+    if array.size and array.dtype.kind not in "iu":
+        raise TypeError(
+            f"a split's {name} nodes must be integer positions or a mask, not {array.dtype}; "
+            "graph.index_of turns ids into positions"
+        )
+    positions = array.astype(np.int64)
+    if positions.size and positions.min() < 0:
+        raise ValueError(f"a split's {name} nodes include the negative position {positions.min()}")
+    positions.flags.writeable = False
+    return positions
+
+
+def labelled(labels: NDArray[Any]) -> NDArray[np.bool_]:
+    """The mask of nodes that have a label."""
+    return np.asarray((labels if labels.ndim == 1 else labels[:, 0]) >= 0)
+
+
+def stratified_split(
+    labels: ArrayLike, train: float = 0.6, val: float = 0.2, seed: int = 0
+) -> Split:
+    """Draw a split in which each class keeps its share.
+
+    `train` and `val` are shares of the labelled nodes, or node counts when 1 or more; the rest is
+    the test set. Every class gets a training node if there is room. A multi-label node counts
+    towards its rarest label.
+    """
+    labels = np.asarray(labels)
+    nodes = np.random.default_rng(seed).permutation(np.flatnonzero(labelled(labels)))
+    strata = labels[nodes]
+    if strata.ndim == 2:
+        strata = np.where(strata == 1, strata.sum(axis=0), nodes.size + 1).argmin(axis=1)
+    num_train, num_val = (round(size * nodes.size if size < 1 else size) for size in (train, val))
+    if min(train, val) < 0 or num_train + num_val > nodes.size:
+        raise ValueError(f"{nodes.size:,} labelled nodes cannot give train={train} and val={val}")
+    parts = []
+    for count in (num_train, num_val):
+        order = _interleaved(strata)
+        parts.append(nodes[order[:count]])
+        nodes, strata = nodes[order[count:]], strata[order[count:]]
+    return Split(np.sort(parts[0]), np.sort(parts[1]), np.sort(nodes))
+
+
+def _interleaved(strata: NDArray[Any]) -> NDArray[np.intp]:
+    """An order that starts with one node of each stratum and whose prefixes keep the shares."""
+    by_stratum = np.argsort(strata, kind="stable")
+    _, starts, sizes = np.unique(strata[by_stratum], return_index=True, return_counts=True)
+    rank = np.arange(strata.size) - np.repeat(starts, sizes)
+    size = np.repeat(sizes, sizes)
+    return by_stratum[np.lexsort((-size, np.where(rank == 0, 0, (rank + 0.5) / size)))]
