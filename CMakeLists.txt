@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.20)
+project(gfnn_fast LANGUAGES CXX)
+
+option(GFNN_WERROR "Treat compiler warnings as errors" OFF)
+set(GFNN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+# Link-time optimisation could move AVX code out of the kernels that check for it.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+add_compile_options(-Wall -Wextra -fno-math-errno $<$<BOOL:${GFNN_WERROR}>:-Werror>)
+if(GFNN_SANITIZE)
+  add_compile_options(-fsanitize=${GFNN_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  add_link_options(-fsanitize=${GFNN_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+
+pybind11_add_module(_native cpp/basis.cpp cpp/bindings.cpp cpp/graph.cpp cpp/lanczos.cpp
+                    cpp/ordering.cpp cpp/plan.cpp cpp/recurrence.cpp cpp/team.cpp)
+target_link_libraries(_native PRIVATE Threads::Threads)
+
+function(add_kernel name)
+  add_library(${name} OBJECT cpp/kernel.cpp)
+  target_compile_definitions(${name} PRIVATE GFNN_KERNEL=${name})
+  target_compile_options(${name} PRIVATE ${ARGN})
+  target_link_libraries(_native PRIVATE ${name})
+endfunction()
+
+add_kernel(baseline_kernel)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_kernel(avx2_kernel -mavx2 -mfma)
+  add_kernel(avx512_kernel -mavx512f -mavx2 -mfma)
+  target_compile_definitions(_native PRIVATE GFNN_X86)
+endif()
+
+install(TARGETS _native DESTINATION gfnn_fast)

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+
+namespace gfnn {
+
+// The SplitMix64 finaliser. Hashing a counter gives random numbers that no thread order affects.
+inline uint64_t mix(uint64_t bits) {
+  bits += 0x9e3779b97f4a7c15;
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+  return bits ^ bits >> 31;
+}
+
+}  // namespace gfnn

@@ -1,0 +1,49 @@
+// Threads that live for one native call. Nothing outlives the call, so `fork` is safe and
+// concurrent calls share no state.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace gfnn {
+
+class Team {
+ public:
+  // `poll` runs on the calling thread about ten times a second and may throw to stop the work.
+  Team(int threads, std::function<void(double progress)> poll);
+  ~Team() { dismiss(); }
+
+  // Runs task(0) to task(count - 1) in any order and rethrows the first exception.
+  void for_each(int64_t count, const std::function<void(int64_t)>& task);
+  // Runs task(begin, end) on pieces of [0, count). The pieces do not depend on the thread count.
+  void for_ranges(int64_t count, int64_t piece, const std::function<void(int64_t, int64_t)>& task);
+
+  int size() const { return static_cast<int>(workers_.size()) + 1; }
+  double progress = 0;  // From 0 to 1; set by the caller and handed to `poll`.
+
+ private:
+  void serve();
+  void drain(bool polls);
+  void dismiss();
+
+  std::function<void(double)> poll_;
+  std::chrono::steady_clock::time_point last_poll_ = std::chrono::steady_clock::now();
+  std::vector<std::thread> workers_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  // Workers join a round only while task_ is set, so a descheduled one delays nobody.
+  const std::function<void(int64_t)>* task_ = nullptr;
+  int64_t count_ = 0;
+  bool dismissed_ = false;
+  std::exception_ptr failure_;
+  std::atomic<int64_t> round_{0}, next_{0}, busy_{0};
+};
+
+}  // namespace gfnn
