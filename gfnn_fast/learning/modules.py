@@ -1,0 +1,147 @@
+"""Graph convolutions as plain torch modules."""
+
+from itertools import pairwise
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+import gfnn_fast
+from gfnn_fast import filters
+from gfnn_fast.graph import Graph
+from gfnn_fast.laplacian import Laplacian, Norm
+from gfnn_fast.learning import networks
+from gfnn_fast.learning.differentiable import propagate
+from gfnn_fast.learning.settings import ACTIVATIONS, check_choice, check_integer, check_number
+
+
+class GCNConv(nn.Module):
+    """filter(x) W + b, with one hop of the propagation matrix unless another filter is given."""
+
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        *,
+        filter: filters.Filter | None = None,
+        norm: Norm = "sym",
+        gamma: float = 1.0,
+    ) -> None:
+        super().__init__()
+        self.filter = filters.low_pass(1) if filter is None else filter
+        self.norm, self.gamma = norm, gamma
+        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(in_features, out_features)))
+        self.bias = nn.Parameter(torch.zeros(out_features))
+
+    def forward(self, graph: Graph, x: Tensor) -> Tensor:
+        # The filter and the weights commute, so the narrower side goes through the graph.
+        if x.layout == torch.strided and self.weight.shape[0] < self.weight.shape[1]:
+            return self._filter(graph, x) @ self.weight + self.bias
+        return self._filter(graph, x @ self.weight) + self.bias
+
+    def _filter(self, graph: Graph, x: Tensor) -> Tensor:
+        return propagate(graph, x, self.filter, norm=self.norm, gamma=self.gamma)
+
+
+class GCN(nn.Module):
+    """Kipf and Welling's graph convolutional network. `x` is dense or sparse COO."""
+
+    def __init__(
+        self,
+        in_features: int,
+        hidden: int,
+        out_features: int,
+        *,
+        layers: int = 2,
+        activation: str = "relu",
+        dropout: float = 0.5,
+        input_dropout: float | None = None,
+        filter: filters.Filter | None = None,
+        norm: Norm = "sym",
+        gamma: float = 1.0,
+    ) -> None:
+        super().__init__()
+        self.dropout = dropout
+        self.input_dropout = dropout if input_dropout is None else input_dropout
+        check_integer("layers", layers, least=1)
+        check_choice("activation", activation, ACTIVATIONS)
+        check_number("dropout", self.dropout, below=1)
+        check_number("input_dropout", self.input_dropout, below=1)
+        sizes = [in_features, *[hidden] * (layers - 1), out_features]
+        self.convolutions = nn.ModuleList(
+            GCNConv(*pair, filter=filter, norm=norm, gamma=gamma) for pair in pairwise(sizes)
+        )
+        self.activations = nn.ModuleList(networks.activation(activation) for _ in sizes[2:])
+
+    def forward(self, graph: Graph, x: Tensor, rows: Tensor | None = None) -> Tensor:
+        """Logits of every node, or of `rows`."""
+        x = self.convolutions[0](graph, networks.drop(x, self.input_dropout, self.training))
+        for index, activate in enumerate(self.activations, start=1):
+            x = networks.drop(activate(x), self.dropout, self.training)
+            x = self.convolutions[index](graph, x)
+        return x if rows is None else x[rows]
+
+
+class PolynomialConv(nn.Module):
+    """Σₖ Lᵏ x Θₖ + b for k from 0 to `degree`: a learned filter that reaches `degree` hops."""
+
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        degree: int,
+        *,
+        norm: Norm = "rw",
+        gamma: float = 1.0,
+    ) -> None:
+        super().__init__()
+        check_integer("degree", degree, least=0)
+        self.norm, self.gamma = norm, gamma
+        bound = (in_features * (degree + 1)) ** -0.5
+        self.coefficients = nn.Parameter(
+            torch.empty(degree + 1, in_features, out_features).uniform_(-bound, bound)
+        )
+        self.bias = nn.Parameter(torch.zeros(out_features))
+
+    def forward(self, graph: Graph, x: Tensor) -> Tensor:
+        laplacian = filters.high_pass(1)
+        *lower, top = self.coefficients.unbind()
+        y = x @ top
+        for theta in reversed(lower):  # Horner's rule
+            y = propagate(graph, y, laplacian, norm=self.norm, gamma=self.gamma) + x @ theta
+        return y + self.bias
+
+
+class SpectralConv(nn.Module):
+    """U diag(w) x̂: one learned weight for each of `k` frequencies of one graph.
+
+    The weights start at 1, which projects `x` onto those frequencies.
+    """
+
+    synthesis: Tensor
+    analysis: Tensor
+    frequencies: Tensor
+
+    def __init__(
+        self,
+        graph: Graph,
+        k: int,
+        *,
+        which: Literal["low", "high"] = "low",
+        norm: Norm = "rw",
+        gamma: float = 1.0,
+        dtype: torch.dtype = torch.float32,
+    ) -> None:
+        super().__init__()
+        spectrum = gfnn_fast.eigenpairs(graph, k, which=which, norm=norm, gamma=gamma)
+        dual = spectrum.vectors.T
+        if norm == "rw":
+            dual = dual * Laplacian(graph, norm, gamma).augmented_degrees
+        self.register_buffer("frequencies", torch.tensor(spectrum.values, dtype=dtype))
+        self.register_buffer("synthesis", torch.tensor(spectrum.vectors, dtype=dtype))
+        self.register_buffer("analysis", torch.tensor(dual, dtype=dtype))
+        self.weight = nn.Parameter(torch.ones(k, dtype=dtype))
+
+    def forward(self, x: Tensor) -> Tensor:
+        spectral = self.analysis @ x
+        return self.synthesis @ (spectral * (self.weight if x.ndim == 1 else self.weight[:, None]))

@@ -1,0 +1,77 @@
+"""Networks that read rows of a bank: one tensor for each channel, and no graph."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from gfnn_fast.learning.settings import Settings
+
+_ACTIVATIONS = {"relu": nn.ReLU, "prelu": nn.PReLU, "gelu": nn.GELU}
+
+
+def activation(name: str) -> nn.Module:
+    return _ACTIVATIONS[name]()
+
+
+def drop(x: Tensor, rate: float, training: bool) -> Tensor:
+    """Dropout. On wide inputs the CPU draws uniform numbers faster than Bernoulli ones."""
+    if not training or rate == 0:
+        return x
+    if x.is_sparse:
+        x = x.coalesce()
+        values = drop(x.values(), rate, training)
+        return torch.sparse_coo_tensor(
+            x.indices(), values, x.shape, is_coalesced=True, check_invariants=False
+        )
+    return x * torch.rand_like(x).ge_(rate).div_(1 - rate)
+
+
+class Perceptron(nn.Module):
+    """`layers` linear maps on the joined channels; with one it is logistic regression."""
+
+    def __init__(self, widths: Sequence[int], classes: int, settings: Settings) -> None:
+        super().__init__()
+        self.settings = settings
+        sizes = [sum(widths), *[settings.hidden] * (settings.layers - 1), classes]
+        self.maps = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(sizes))
+        self.activations = nn.ModuleList(activation(settings.activation) for _ in sizes[2:])
+
+    def forward(self, *channels: Tensor) -> Tensor:
+        x = channels[0] if len(channels) == 1 else torch.cat(channels, dim=1)
+        x = self.maps[0](drop(x, self.settings.input_dropout, self.training))
+        for index, activate in enumerate(self.activations, start=1):
+            x = self.maps[index](drop(activate(x), self.settings.dropout, self.training))
+        return x
+
+
+class GatedNetwork(nn.Module):
+    """Embeds each channel alone, scales it to unit length and weighs it by a learned gate.
+
+    The unit length puts channels of very different energy on one footing, so the gates alone
+    say how much each one counts.
+    """
+
+    def __init__(self, widths: Sequence[int], classes: int, settings: Settings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.embeddings = nn.ModuleList(nn.Linear(width, settings.hidden) for width in widths)
+        self.gate_logits = nn.Parameter(torch.zeros(len(widths)))
+        self.activation = activation(settings.activation)
+        self.output = nn.Linear(settings.hidden * len(widths), classes)
+
+    def forward(self, *channels: Tensor) -> Tensor:
+        gates = (GATE_SPEED * self.gate_logits).softmax(dim=0) * GATE_TOTAL
+        parts = [
+            gate * functional.normalize(embed(drop(x, self.settings.input_dropout, self.training)))
+            for gate, embed, x in zip(gates, self.embeddings, channels, strict=True)
+        ]
+        hidden = self.activation(torch.cat(parts, dim=1))
+        logits: Tensor = self.output(drop(hidden, self.settings.dropout, self.training))
+        return logits
+
+
+GATE_SPEED = 3.0
+GATE_TOTAL = 4.0
