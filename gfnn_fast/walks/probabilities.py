@@ -1,0 +1,193 @@
+"""The public functions: check the arguments, then choose between exact values and walks."""
+
+import numbers
+import operator
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from gfnn_fast.graph import Graph
+from gfnn_fast.laplacian import Laplacian
+from gfnn_fast.progress import Progress, reporting
+from gfnn_fast.resources import available_memory, format_size, parse_size, thread_count
+from gfnn_fast.walks.estimate import Estimate
+from gfnn_fast.walks.exact import exact_cost, exact_diagonals
+
+Method = Literal["auto", "exact", "walks"]
+
+LONGEST_WALK = 10_000
+MOST_WALKS = 1 << 20
+
+# Costs are counted in the native kernel's additions, so the choice is the same on every machine.
+CHEAP_COST = 3 * 10**9  # below this, R is exact and exact values are computed in float64
+AFFORDABLE_COST = 3 * 10**11  # below this, per-node values are exact
+ADDITIONS_PER_MOVE = 200
+
+
+def return_probability(
+    graph: Graph,
+    steps: int | Iterable[int],
+    *,
+    gamma: float = 1.0,
+    rtol: float = 0.02,
+    seed: int = 0,
+    method: Method = "auto",
+    budget: int = 10**9,
+    threads: int | None = None,
+    progress: Progress = False,
+) -> Estimate:
+    """R(t), the chance that a walk from a uniformly random node is back there after t steps.
+
+    `method="auto"` is exact where that is cheap. Otherwise walks are sampled until each standard
+    error is within `rtol` of its value or `budget` moves are spent; `stopped` says which.
+    """
+    distinct, order = _check(graph, steps, gamma, method, seed, threads)
+    if not isinstance(rtol, numbers.Real) or not isinstance(budget, numbers.Real):
+        raise TypeError(f"rtol and budget must be numbers, not {rtol!r} and {budget!r}")
+    if not 1e-12 <= rtol < 1:
+        raise ValueError(f"rtol must lie in [1e-12, 1), not {rtol}; for none, use method='exact'")
+    if not 1 <= budget < 2**62:
+        raise ValueError(f"budget must be a positive, finite number of moves, not {budget}")
+    if graph.num_nodes == 0:
+        raise ValueError("a graph without nodes has no return probability")
+
+    value, stderr = np.zeros((2, distinct.size))
+    if method == "exact" or (method == "auto" and _is_cheap(graph, distinct, CHEAP_COST)):
+        value = _exact(graph, distinct, gamma, np.float64, None, threads, progress).mean(0)
+        return Estimate(distinct[order], value[order], stderr[order])
+
+    from gfnn_fast.walks.sampler import Sampler
+    from gfnn_fast.walks.trace import sample_trace
+
+    sampler = Sampler(graph, float(gamma), seed, threads)
+    isolated = graph.num_nodes - sampler.linked.size
+    known = sampler.closed_forms(distinct, up_to=2 if method == "auto" else 1)
+    for step, diagonal in known.items():
+        value[distinct == step] = (isolated + diagonal.sum()) / graph.num_nodes
+    open_steps = ~np.isin(distinct, list(known))
+    if not open_steps.any() or sampler.linked.size == 0:
+        value[open_steps] = 1
+        return Estimate(distinct[order], value[order], stderr[order])
+    with reporting(progress, "Walking", budget) as advance:
+        value[open_steps], stderr[open_steps], met = sample_trace(
+            sampler, distinct[open_steps], rtol, int(budget), advance
+        )
+    return Estimate(
+        distinct[order], value[order], stderr[order], "rtol" if met else "budget", sampler.moves
+    )
+
+
+def node_return_probabilities(
+    graph: Graph,
+    steps: int | Iterable[int],
+    *,
+    gamma: float = 1.0,
+    method: Method = "auto",
+    walks: int = 256,
+    seed: int = 0,
+    dtype: DTypeLike | None = None,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    progress: Progress = False,
+) -> Estimate:
+    """P^t(i, i) for every node i, as nodes x steps. Structural encodings use `gamma=0`.
+
+    `method="auto"` is exact where that is affordable, and otherwise sends `walks` walks from each
+    node; the result's `method` says which. `memory` bounds the exact method's blocks of columns,
+    and `dtype` is their precision: by default float64 for a small job and float32 for a large one.
+    """
+    distinct, order = _check(graph, steps, gamma, method, seed, threads)
+    if not 4 <= operator.index(walks) <= MOST_WALKS:
+        raise ValueError(f"walks must be between 4 and {MOST_WALKS}, not {walks}")
+    if dtype is not None and np.dtype(dtype) not in (np.float32, np.float64):
+        raise ValueError(f"dtype must be float32 or float64, not {np.dtype(dtype)}")
+    allowance = None if memory is None else parse_size(memory)
+    moves_per_node = int(walks) * int(distinct[-1])
+    needed = 48 * graph.num_nodes * order.size + 8 * moves_per_node * thread_count(threads)
+    if needed > available_memory():
+        raise ValueError(
+            f"{order.size} steps on {graph.num_nodes} nodes need {format_size(needed)}, more "
+            "than is free; ask for fewer steps or walks"
+        )
+
+    limit = max(AFFORDABLE_COST, ADDITIONS_PER_MOVE * graph.num_nodes * moves_per_node)
+    if method == "exact" or (method == "auto" and _is_cheap(graph, distinct, limit)):
+        if dtype is None:
+            dtype = np.float64 if exact_cost(graph, distinct) <= CHEAP_COST else np.float32
+        value = _exact(graph, distinct, gamma, dtype, allowance, threads, progress)[:, order]
+        return Estimate(distinct[order], value, np.zeros(value.shape))
+
+    from gfnn_fast.walks.sampler import Sampler
+
+    sampler = Sampler(graph, float(gamma), seed, threads)
+    value = np.ones((graph.num_nodes, distinct.size))
+    stderr = np.zeros(value.shape)
+    known = sampler.closed_forms(distinct, up_to=2)
+    for step, diagonal in known.items():
+        value[sampler.linked, np.searchsorted(distinct, step)] = diagonal
+    open_steps = ~np.isin(distinct, list(known))
+    if open_steps.any():
+        cells = np.ix_(sampler.linked, open_steps)
+        total = sampler.linked.size * int(walks) * int(distinct[open_steps][-1])
+        with reporting(progress, "Walking", total) as advance:
+            value[cells], stderr[cells] = sampler.node_samples(
+                distinct[open_steps], int(walks), advance
+            )
+    stopped: Literal["budget", "exact"] = "budget" if sampler.moves else "exact"
+    return Estimate(distinct[order], value[:, order], stderr[:, order], stopped, sampler.moves)
+
+
+def _check(
+    graph: Graph,
+    steps: int | Iterable[int],
+    gamma: float,
+    method: str,
+    seed: int,
+    threads: int | None,
+) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
+    """Return the distinct steps in ascending order, and the index that restores the caller's."""
+    if not isinstance(graph, Graph):
+        raise TypeError(f"graph must be a Graph, not {type(graph).__name__}; see Graph.from_scipy")
+    Laplacian(graph, "rw", gamma)
+    thread_count(threads)
+    if method not in get_args(Method):
+        raise ValueError(f"method must be 'auto', 'exact' or 'walks', not {method!r}")
+    if operator.index(seed) < 0:
+        raise ValueError(f"seed must not be negative, not {seed}")
+    checked = []
+    for step in steps if isinstance(steps, Iterable) else [steps]:
+        if isinstance(step, bool) or not isinstance(step, int | np.integer):
+            raise TypeError(f"steps must be whole numbers, not {step!r}")
+        if not 0 <= step <= LONGEST_WALK:
+            raise ValueError(f"steps must be between 0 and {LONGEST_WALK}, not {step}")
+        checked.append(step)
+    if not checked:
+        raise ValueError("steps is empty; name at least one, such as [2, 4, 8]")
+    return np.unique(np.array(checked, np.int64), return_inverse=True)
+
+
+def _is_cheap(graph: Graph, steps: NDArray[np.int64], limit: int) -> bool:
+    # Up to two steps, closed forms beat any exact job that is not small.
+    return exact_cost(graph, steps) <= (limit if steps[-1] > 2 else CHEAP_COST)
+
+
+def _exact(
+    graph: Graph,
+    steps: NDArray[np.int64],
+    gamma: float,
+    dtype: DTypeLike,
+    memory: int | None,
+    threads: int | None,
+    progress: Progress,
+) -> NDArray[np.float64]:
+    return exact_diagonals(
+        graph,
+        steps,
+        float(gamma),
+        dtype=np.dtype(dtype),
+        memory=memory,
+        threads=threads,
+        progress=progress,
+    )
