@@ -1,0 +1,31 @@
+"""Which frequencies labels and features have, and which filter follows from that."""
+
+from gfnn_fast.diagnostics.diagnosis import Diagnosis, diagnose
+from gfnn_fast.diagnostics.energy import Energy, feature_energy, label_energy, spectral_density
+from gfnn_fast.diagnostics.hops import HopChoice, choose_hops
+from gfnn_fast.diagnostics.labels import (
+    LabelSmoothness,
+    label_frequency,
+    label_smoothness,
+    rayleigh_quotients,
+)
+from gfnn_fast.diagnostics.prediction import Score, Scores
+from gfnn_fast.diagnostics.verdict import Verdict
+
+__all__ = [
+    "Diagnosis",
+    "Energy",
+    "HopChoice",
+    "LabelSmoothness",
+    "Score",
+    "Scores",
+    "Verdict",
+    "choose_hops",
+    "diagnose",
+    "feature_energy",
+    "label_energy",
+    "label_frequency",
+    "label_smoothness",
+    "rayleigh_quotients",
+    "spectral_density",
+]

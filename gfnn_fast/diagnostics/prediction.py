@@ -1,0 +1,185 @@
+"""How well filtered features predict the known labels.
+
+The judge is ridge regression on the class indicators. Its leave-one-out predictions have a closed
+form, so every label serves both to fit and to test, and two filters are compared node by node.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import chebyshev
+from numpy.typing import NDArray
+
+from gfnn_fast import filters
+from gfnn_fast.diagnostics.energy import Analyser, Energy, jackson
+from gfnn_fast.diagnostics.labels import Floats, KnownLabels
+from gfnn_fast.propagation import propagate
+
+DEGREE = 12
+LOW_HOPS = (1, 2, 3, 4, 6, 8, 12)
+HIGH_HOPS = (1, 2)
+BAND_EDGES = (0.0, 0.4, 0.8, 1.2, 1.6, 2.0)
+MOST_NODES = 6144
+MOST_CLASSES = 128
+PENALTIES = 10.0 ** np.arange(-3, 4)  # in units of the mean eigenvalue of the Gram matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """`skill` is the share of the labels' variance explained, left out: 0 is chance, 1 perfect.
+
+    `accuracy` is None for multi-label data. `gains` holds each node's part of the skill.
+    """
+
+    filters: tuple[str, ...]
+    accuracy: float | None
+    gains: Floats = field(repr=False)
+
+    @property
+    def skill(self) -> float:
+        return float(self.gains.mean())
+
+    @property
+    def stderr(self) -> float:
+        return _stderr(self.gains)
+
+    def lead(self, other: "Score") -> tuple[float, float]:
+        """The skill above another's, and the standard error of that paired difference."""
+        return self.skill - other.skill, _stderr(self.gains - other.gains)
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """The scores of the raw features, of each filter by its hops, and of each band.
+
+    `mixed` gives the classifier the raw and low-pass features side by side, from which it can form
+    high-pass ones too. A band's score is None where the features have nothing in it.
+    """
+
+    nodes: int
+    majority: float | None
+    raw: Score
+    low: dict[int, Score]
+    high: dict[int, Score]
+    mixed: Score
+    bands: list[Score | None]
+
+
+def fewest_hops(scores: dict[int, Score]) -> int:
+    """The shortest filter within one standard error, or one point of skill, of the best."""
+    best = max(scores.values(), key=lambda score: score.skill)
+    leads = {hops: best.lead(score) for hops, score in scores.items()}
+    return min(hops for hops, (lead, stderr) in leads.items() if lead <= max(stderr, 0.01))
+
+
+class Judge:
+    """A sample of the known labels, and the classifier that is fitted to it."""
+
+    def __init__(self, labels: KnownLabels, rng: np.random.Generator) -> None:
+        rows = rng.permutation(labels.nodes.size)
+        if not labels.multi_label:  # classes take turns, so that a rare one is kept whole
+            classes = labels.members.indices[rows]
+            order = np.argsort(classes, kind="stable")
+            turn = np.arange(rows.size) - np.searchsorted(classes[order], classes[order])
+            rows = rows[order[np.argsort(turn, kind="stable")]]
+        rows = np.sort(rows[:MOST_NODES])
+        commonest = np.argsort(-labels.counts, kind="stable")[:MOST_CLASSES]
+        self.nodes, self.multi_label = labels.nodes[rows], labels.multi_label
+        self.targets: Floats = labels.members[rows][:, commonest].toarray()
+        self.shares = self.targets.mean(0)
+        left_out = (self.targets - self.shares) * rows.size / (rows.size - 1)
+        self._chance_losses = (left_out**2).sum(1)
+
+    def score(self, names: tuple[str, ...], *blocks: NDArray[Any]) -> Score:
+        predicted, _ = self._fit(np.hstack([_unit(block) for block in blocks]))
+        losses = ((np.clip(predicted, 0, 1) - self.targets) ** 2).sum(1)
+        hits = self.targets[np.arange(self.nodes.size), predicted.argmax(1)]
+        gains = (self._chance_losses - losses) / (self._chance_losses.mean() or 1)
+        return Score(names, None if self.multi_label else float(hits.mean()), gains)
+
+    def predict(self, features: NDArray[np.float32]) -> NDArray[Any]:
+        """Every node's label, guessed from its own features alone."""
+        rows = features[self.nodes].astype(np.float64)
+        _, weights = self._fit(rows - rows.mean(0))
+        values = features @ weights.astype(np.float32) + (self.shares - rows.mean(0) @ weights)
+        return np.asarray(values > 0.5 if self.multi_label else values.argmax(1))
+
+    def _fit(self, x: Floats) -> tuple[Floats, Floats]:
+        """Leave-one-out predictions and weights for centred columns, at the best penalty."""
+        values, vectors = np.linalg.eigh(x.T @ x)
+        rotated, centred = x @ vectors, self.targets - self.shares
+        moments = rotated.T @ centred
+        inverses = 1 / (values[:, None] + PENALTIES * (values.mean() or 1))
+        slack = 1 - 1 / len(x) - rotated**2 @ inverses
+
+        def residuals(index: int) -> Floats:
+            fitted = rotated @ (inverses[:, index, None] * moments)
+            return np.asarray((centred - fitted) / slack[:, index, None])
+
+        best = min(range(PENALTIES.size), key=lambda index: np.linalg.norm(residuals(index)))
+        return self.targets - residuals(best), vectors @ (inverses[:, best, None] * moments)
+
+
+def score_filters(
+    analyser: Analyser, judge: Judge, features: NDArray[np.float32], energy: Energy
+) -> Scores:
+    """Score every candidate from one run of Chebyshev terms, kept at the judge's nodes only."""
+    terms = np.empty((DEGREE + 1, judge.nodes.size, features.shape[1]), np.float32)
+    propagate(
+        analyser.graph,
+        features,
+        [filters.chebyshev([0] * order + [1]) for order in range(DEGREE + 1)],
+        gamma=analyser.gamma,
+        rows=judge.nodes,
+        out=list(terms),
+        threads=analyser.threads,
+    )
+
+    def filtered(series: Floats) -> NDArray[Any]:
+        return np.tensordot(series.astype(np.float32), terms[: series.size], 1)
+
+    def low_pass(hops: int) -> NDArray[Any]:
+        return filtered(chebyshev.chebpow([0, -1], hops))
+
+    low = {hops: judge.score((f"low:{hops}",), low_pass(hops)) for hops in LOW_HOPS}
+    high = {
+        hops: judge.score((f"high:{hops}",), filtered(chebyshev.chebpow([1, 1], hops)))
+        for hops in HIGH_HOPS
+    }
+    together = (0, 1, max(2, fewest_hops(low)))
+    mixed = judge.score(tuple(f"low:{hops}" for hops in together), *map(low_pass, together))
+    bands: list[Score | None] = []
+    for edges in zip(BAND_EDGES, BAND_EDGES[1:], strict=False):
+        series = _window(*edges)
+        filled = _is_filled(energy, filters.chebyshev(series), *edges)
+        bands.append(judge.score((), filtered(series)) if filled else None)
+    majority = None if judge.multi_label else float(judge.shares.max())
+    return Scores(judge.nodes.size, majority, judge.score((), terms[0]), low, high, mixed, bands)
+
+
+def _window(low: float, high: float) -> Floats:
+    """The Chebyshev series of a band with Jackson's smooth edges. Adjacent ones sum to 1."""
+    start, end = np.arccos(low - 1), np.arccos(high - 1)
+    orders = np.arange(1, DEGREE + 1)
+    series = np.append(start - end, 2 * (np.sin(orders * start) - np.sin(orders * end)) / orders)
+    return np.asarray(series * jackson(DEGREE + 1) / np.pi)
+
+
+def _is_filled(energy: Energy, window: Callable[[Floats], Any], low: float, high: float) -> bool:
+    """Whether what passes the window lies in its band. A classifier would amplify a mere leak."""
+    passed = energy.mean(lambda frequency: window(frequency) ** 2)
+    moment = energy.mean(lambda frequency: frequency * window(frequency) ** 2)
+    return passed > 1e-5 and low - 0.1 <= moment / passed <= high + 0.1
+
+
+def _unit(block: NDArray[Any]) -> Floats:
+    """Centred, and scaled to unit norm unless only rounding errors are left."""
+    centred = block - block.mean(0, dtype=np.float64)
+    norm = np.linalg.norm(centred)
+    return np.asarray(centred / norm if norm > 1e-5 * centred.size**0.5 else 0 * centred)
+
+
+def _stderr(values: Floats) -> float:
+    return float(values.std(ddof=1) / values.size**0.5)
