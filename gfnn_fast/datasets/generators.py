@@ -1,0 +1,123 @@
+"""The paper's two synthetic data sets, seeded."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from gfnn_fast.datasets.dataset import Dataset
+from gfnn_fast.datasets.splits import stratified_split
+from gfnn_fast.graph import Graph
+
+SYNTHETIC = "synthetic data, generated with seed {}"
+
+# With so few training nodes one draw would decide the score, so runs go through several.
+_SPLITS = 10
+
+
+def two_circles(
+    num_nodes: int = 4000,
+    *,
+    neighbours: int = 5,
+    noise: float = 0.1,
+    ratio: float = 0.8,
+    train: float = 0.02,
+    val: float = 0.02,
+    seed: int = 0,
+) -> Dataset:
+    """Points on circles of radius 1 and `ratio`, each joined to its nearest neighbours.
+
+    The features are the coordinates, with Gaussian `noise`. The paper states neither that nor the
+    ratio; with the defaults the best possible accuracy is about 84%.
+    """
+    if not 0 < neighbours < num_nodes:
+        raise ValueError(f"neighbours must be from 1 to {num_nodes - 1}, not {neighbours}")
+    rng = np.random.default_rng(seed)
+    labels = rng.permutation(num_nodes) % 2
+    angle = rng.uniform(0, 2 * np.pi, num_nodes)
+    points = np.where(labels, ratio, 1.0)[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+    points += rng.normal(0, noise, points.shape)
+    nearest = np.asarray(KDTree(points).query(points, neighbours + 1)[1])[:, 1:]
+    graph = Graph.from_edges(np.arange(num_nodes).repeat(neighbours), nearest.ravel())
+    return _synthetic("two-circles", graph, points, labels, ("outer", "inner"), train, val, seed)
+
+
+def ba_high(
+    num_nodes: int = 200,
+    *,
+    attachments: int = 10,
+    width: int = 50,
+    shift: float = 0.5,
+    train: float = 0.05,
+    val: float = 0.05,
+    seed: int = 0,
+) -> Dataset:
+    """`independent_set` labels on a Barabási-Albert graph."""
+    graph = barabasi_albert(num_nodes, attachments, seed)
+    return independent_set(
+        graph, width=width, shift=shift, train=train, val=val, seed=seed, name="ba-high"
+    )
+
+
+def independent_set(
+    graph: Graph,
+    *,
+    width: int = 50,
+    shift: float = 0.5,
+    train: float = 0.05,
+    val: float = 0.05,
+    seed: int = 0,
+    name: str = "independent-set",
+) -> Dataset:
+    """High-frequency labels on any graph: class 1 is a random maximal independent set.
+
+    Each of the `width` features is N(+shift, 1) inside the set and N(-shift, 1) outside it.
+    """
+    rng = np.random.default_rng([seed, 1])
+    labels = np.zeros(graph.num_nodes, np.int64)
+    blocked = np.zeros(graph.num_nodes, bool)
+    indptr, indices = graph.indptr, graph.indices
+    for node in rng.permutation(graph.num_nodes):
+        if not blocked[node]:
+            labels[node] = 1
+            blocked[indices[indptr[node] : indptr[node + 1]]] = True
+    features = rng.normal(shift * (2 * labels - 1)[:, None], 1, (graph.num_nodes, width))
+    return _synthetic(name, graph, features, labels, ("rest", "independent"), train, val, seed)
+
+
+def barabasi_albert(num_nodes: int, attachments: int, seed: int = 0) -> Graph:
+    """Each new node joins `attachments` distinct earlier ones, drawn in proportion to degree."""
+    if not 0 < attachments < num_nodes:
+        raise ValueError(f"attachments must be from 1 to {num_nodes - 1}, not {attachments}")
+    rng = np.random.default_rng(seed)
+    # A node occurs in `ends` once for each of its edges, so a uniform draw is a draw by degree.
+    ends = np.empty((num_nodes - attachments, 2, attachments), np.int64)
+    ends[:, 0] = np.arange(attachments, num_nodes)[:, None]
+    ends[0, 1] = np.arange(attachments)
+    for step in range(1, len(ends)):
+        chosen: set[int] = set()
+        while len(chosen) < attachments:
+            chosen.update(rng.choice(ends[:step].ravel(), attachments - len(chosen)).tolist())
+        ends[step, 1] = sorted(chosen)
+    return Graph.from_edges(ends[:, 0].ravel(), ends[:, 1].ravel())
+
+
+def _synthetic(
+    name: str,
+    graph: Graph,
+    features: NDArray[np.float64],
+    labels: NDArray[np.int64],
+    class_names: tuple[str, str],
+    train: float,
+    val: float,
+    seed: int,
+) -> Dataset:
+    return Dataset(
+        graph,
+        features.astype(np.float32),
+        labels,
+        [stratified_split(labels, train, val, seed * _SPLITS + i) for i in range(_SPLITS)],
+        class_names,
+        name=name,
+        synthetic=True,
+        notes=[SYNTHETIC.format(seed)],
+    )

@@ -1,0 +1,66 @@
+"""Single npz files: the heterophilous sets, gnn-benchmark, and a bare SciPy matrix."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gfnn_fast.datasets.dataset import Dataset, Split
+from gfnn_fast.datasets.files import DataError, Npz, reading
+from gfnn_fast.datasets.matrices import Rules, read_sparse
+from gfnn_fast.graph import Graph
+
+
+def is_dataset(archive: Npz) -> bool:
+    return "node_labels" in archive or _prefix(archive, "adj") is not None
+
+
+def graph(archive: Npz, rules: Rules) -> Graph:
+    if "node_labels" in archive:
+        edges = archive["edges"]
+        if edges.ndim != 2 or edges.shape[1] != 2:
+            raise DataError(f"{archive.path}: 'edges' must have two columns, not {edges.shape}")
+        return rules.graph(archive.path, edges[:, 0], edges[:, 1], len(archive["node_labels"]))
+    if prefix := _prefix(archive, "adj"):
+        ids = _names(archive, "node_names")
+        return rules.matrix_graph(archive.path, read_sparse(archive, prefix), ids)
+    if "shape" in archive:
+        return rules.matrix_graph(archive.path, read_sparse(archive))
+    raise DataError(
+        f"{archive.path} holds {', '.join(archive) or 'nothing'}, which is no known layout; "
+        "save an adjacency matrix with scipy.sparse.save_npz"
+    )
+
+
+def dataset(archive: Npz, rules: Rules) -> Dataset:
+    whole, name = graph(archive, rules), archive.path.stem
+    with reading(archive.path):
+        if "node_labels" in archive:
+            masks = (np.atleast_2d(archive[f"{part}_masks"]) for part in ("train", "val", "test"))
+            splits = [Split(*(m != 0 for m in parts)) for parts in zip(*masks, strict=True)]
+            features = archive["node_features"].astype(np.float32, copy=False)
+            return Dataset(whole, features, archive["node_labels"], splits, name=name)
+        if prefix := _prefix(archive, "attr"):
+            features = read_sparse(archive, prefix).astype(np.float32, copy=False)
+        elif "attr_matrix" in archive:
+            features = archive["attr_matrix"].astype(np.float32, copy=False)
+        else:
+            features = np.empty((whole.num_nodes, 0), np.float32)
+        labels = archive["labels"] if "labels" in archive else np.full(whole.num_nodes, -1)
+        classes = _names(archive, "class_names")
+        return Dataset(whole, features, labels, (), () if classes is None else [*classes], name=name)
+
+
+def _prefix(archive: Npz, matrix: str) -> str | None:
+    spellings = (f"{matrix}_", f"{matrix}_matrix.")
+    return next((prefix for prefix in spellings if f"{prefix}indptr" in archive), None)
+
+
+def _names(archive: Npz, key: str) -> NDArray[Any] | None:
+    """Optional names, skipped where they are pickled or cannot tell things apart."""
+    if key not in archive or archive.is_pickled(key):
+        return None
+    names = archive[key]
+    if names.ndim != 1 or np.unique(names).size < names.size:
+        return None
+    return names if names.dtype.kind in "iu" else names.astype(str).astype(object)

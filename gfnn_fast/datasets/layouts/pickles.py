@@ -1,0 +1,88 @@
+"""Reading Planetoid's pickles without running anything that they name.
+
+Each allowed global maps to an inert stand-in, so a file cannot even reach NumPy's constructors.
+"""
+
+import io
+import pickle
+import pickletools
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from gfnn_fast.datasets.files import DataError, check_declared, read_bytes, reading
+
+
+class _Stored:
+    """Holds the arguments and state that the pickle meant for a real object."""
+
+    def __init__(self, *arguments: Any) -> None:
+        self.arguments = arguments
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
+
+
+def _neighbour_lists(*_: Any) -> dict[Any, Any]:
+    return {}
+
+
+_ALLOWED = {
+    "scipy.sparse.csr.csr_matrix": _Stored,
+    "scipy.sparse._csr.csr_matrix": _Stored,
+    "numpy.core.multiarray._reconstruct": _Stored,
+    "numpy._core.multiarray._reconstruct": _Stored,
+    "numpy.ndarray": _Stored,
+    "numpy.dtype": _Stored,
+    "collections.defaultdict": _neighbour_lists,
+    "__builtin__.list": _Stored,
+    "builtins.list": _Stored,
+}
+
+
+class _Unpickler(pickle.Unpickler):
+    path: Path
+
+    def find_class(self, module: str, name: str) -> Any:
+        if f"{module}.{name}" not in _ALLOWED:
+            raise DataError(
+                f"{self.path} is refused: the pickle names {f'{module}.{name}'!r}, "
+                "which is no part of the Planetoid layout"
+            )
+        allowed = _ALLOWED[f"{module}.{name}"]
+        # A pickle can set attributes on what it names, so each file gets its own class or function.
+        return type(name, (_Stored,), {}) if allowed is _Stored else lambda *_: allowed()
+
+
+def read_pickle(path: Path) -> Any:
+    """A dense array, a CSR matrix or a dictionary of neighbour lists."""
+    content = read_bytes(path)
+    with reading(path):
+        # This pass fails on lengths past the end, and finds memo slots that would be allocated.
+        for opcode, argument, _ in pickletools.genops(content):
+            if opcode.name.endswith("PUT") and int(argument or 0) > len(content):
+                raise ValueError(f"it declares {argument} objects")
+        unpickler = _Unpickler(io.BytesIO(content), encoding="latin1")
+        unpickler.path = path
+        loaded = unpickler.load()
+        if isinstance(loaded, dict):
+            return loaded
+        if not isinstance(loaded.state, dict):
+            return _array(loaded)
+        arrays = tuple(_array(loaded.state[key]) for key in ("data", "indices", "indptr"))
+        check_declared(path, loaded.state["_shape"][1], "columns", arrays[0].size)
+        matrix = sp.csr_array(arrays, loaded.state["_shape"])
+        matrix.check_format(full_check=True)
+        return matrix
+
+
+def _array(stored: _Stored) -> Any:
+    _, shape, kind, fortran, content = stored.state
+    dtype = np.dtype(str(kind.arguments[0])).newbyteorder(kind.state[1])
+    if dtype.kind not in "biuf":
+        raise ValueError(f"it holds an array of {dtype}, not of numbers")
+    content = content.encode("latin1") if isinstance(content, str) else content
+    array = np.frombuffer(content, dtype).reshape(shape, order="F" if fortran else "C")
+    return array.astype(dtype.newbyteorder("="))
