@@ -2,6 +2,18 @@
 
 from gfnn_fast.datasets.dataset import Dataset
 from gfnn_fast.datasets.encoding import Encoding
+from gfnn_fast.datasets.files import DataError
+from gfnn_fast.datasets.loading import load_dataset, read_graph
 from gfnn_fast.datasets.splits import Split, stratified_split
+from gfnn_fast.datasets.tables import read_tables
 
-__all__ = ["Dataset", "Encoding", "Split", "stratified_split"]
+__all__ = [
+    "DataError",
+    "Dataset",
+    "Encoding",
+    "Split",
+    "load_dataset",
+    "read_graph",
+    "read_tables",
+    "stratified_split",
+]

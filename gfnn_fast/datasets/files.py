@@ -28,7 +28,7 @@ _COUNT_PER_ENTRY = 16
 _BLOCK = 16 << 20
 _DAMAGE = (
     ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError, EOFError,
-    gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError, pickle.UnpicklingError,
+    NotImplementedError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, pickle.UnpicklingError,
 )  # fmt: skip
 
 
@@ -50,9 +50,22 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except DataError:
         raise
-    except _DAMAGE as error:
+    except (*_DAMAGE, OSError) as error:
+        if isinstance(error, OSError) and error.errno:  # the system's fault, not the file's
+            raise
         cause = f"no entry {error}" if isinstance(error, KeyError) else error
         raise DataError(f"{path} is truncated, damaged or in another format: {cause}") from error
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Put the path on an error about files that are each readable but do not fit together."""
+    try:
+        yield
+    except DataError:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
+        raise DataError(f"{path}: {error}") from error
 
 
 def check_inflation(path: Path, inflated: int) -> None:
@@ -75,17 +88,20 @@ def check_declared(path: Path, count: int, what: str, entries: int) -> None:
         )
 
 
+def read_blocks(path: Path) -> Iterator[bytes]:
+    """The inflated contents of a compressed file, in blocks that end with a line."""
+    size = 0
+    with reading(path), COMPRESSED[path.suffix.lower()](path) as file:
+        while block := file.read(_BLOCK) + file.readline(_BLOCK):
+            size += len(block)
+            check_inflation(path, size)
+            yield block
+
+
 def read_bytes(path: Path) -> bytes:
     """The contents, inflated where the suffix says that they are compressed."""
-    with reading(path):
-        if path.suffix.lower() not in COMPRESSED:
-            return path.read_bytes()
-        blocks: list[bytes] = []
-        with COMPRESSED[path.suffix.lower()](path) as file:
-            while block := file.read(_BLOCK):
-                blocks.append(block)
-                check_inflation(path, sum(map(len, blocks)))
-        return b"".join(blocks)
+    require(path)
+    return b"".join(read_blocks(path)) if path.suffix.lower() in COMPRESSED else path.read_bytes()
 
 
 def plain_name(path: Path) -> Path:

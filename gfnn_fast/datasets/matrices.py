@@ -25,6 +25,12 @@ class Rules:
     merge: Merge | None = None
     unweighted: bool = False
 
+    def __post_init__(self) -> None:
+        if self.self_loops not in ("drop", "keep"):
+            raise ValueError(f"self_loops must be 'drop' or 'keep', not {self.self_loops!r}")
+        if self.merge not in (None, "sum", "max", "mean"):
+            raise ValueError(f"merge must be 'sum', 'max' or 'mean', not {self.merge!r}")
+
     def graph(
         self,
         path: Path,
@@ -82,7 +88,7 @@ def read_sparse(archive: Npz, prefix: str = "") -> Any:
         return matrix
 
 
-def read_matrix_market(path: Path, rules: Rules) -> Graph:
+def read_matrix_market(path: Path, rules: Rules) -> Any:
     text = read_bytes(path).removeprefix(b"\xef\xbb\xbf").strip() + b"\n"
     with reading(path):
         rows, columns, entries, layout, _, symmetry = scipy.io.mminfo(io.BytesIO(text))
@@ -95,4 +101,4 @@ def read_matrix_market(path: Path, rules: Rules) -> Graph:
         matrix = sp.coo_array(
             (matrix.data[lower], (matrix.row[lower], matrix.col[lower])), matrix.shape
         )
-    return rules.matrix_graph(path, matrix)
+    return matrix

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gfnn_fast.datasets.dataset import Dataset, Split
-from gfnn_fast.datasets.files import DataError, Npz, reading
+from gfnn_fast.datasets.files import DataError, Npz, blaming
 from gfnn_fast.datasets.matrices import Rules, read_sparse
 from gfnn_fast.graph import Graph
 
@@ -24,8 +24,12 @@ def graph(archive: Npz, rules: Rules) -> Graph:
     if prefix := _prefix(archive, "adj"):
         ids = _names(archive, "node_names")
         return rules.matrix_graph(archive.path, read_sparse(archive, prefix), ids)
+    return rules.matrix_graph(archive.path, bare_matrix(archive))
+
+
+def bare_matrix(archive: Npz) -> Any:
     if "shape" in archive:
-        return rules.matrix_graph(archive.path, read_sparse(archive))
+        return read_sparse(archive)
     raise DataError(
         f"{archive.path} holds {', '.join(archive) or 'nothing'}, which is no known layout; "
         "save an adjacency matrix with scipy.sparse.save_npz"
@@ -34,7 +38,7 @@ def graph(archive: Npz, rules: Rules) -> Graph:
 
 def dataset(archive: Npz, rules: Rules) -> Dataset:
     whole, name = graph(archive, rules), archive.path.stem
-    with reading(archive.path):
+    with blaming(archive.path):
         if "node_labels" in archive:
             masks = (np.atleast_2d(archive[f"{part}_masks"]) for part in ("train", "val", "test"))
             splits = [Split(*(m != 0 for m in parts)) for parts in zip(*masks, strict=True)]

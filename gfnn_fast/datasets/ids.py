@@ -1,0 +1,117 @@
+"""Node ids: integers where the text is exactly an integer's, and otherwise the text itself."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from gfnn_fast.datasets.table import Cells, Table, matches
+
+_SAVETXT = r"-?\d\.\d{15,}e[+-]\d+"
+_SLOTS_PER_ID = 4  # a look-up array is used only while it is this small beside the ids
+
+
+@dataclass(frozen=True, eq=False)
+class Ids:
+    """A column of ids. `numbers` is set if all are integers: "7" and "7.0" are, "007" is not."""
+
+    cells: Cells
+    numbers: NDArray[np.int64] | None
+
+    @classmethod
+    def of(cls, ids: Any) -> "Ids":
+        """From a graph's ids, which are integers or strings."""
+        ids = np.asarray(ids)
+        if ids.dtype.kind in "iu":
+            return cls(pa.array(ids), ids.astype(np.int64, copy=False))
+        return cls(pa.array(ids, pa.string()), None)
+
+    @classmethod
+    def read(cls, table: Table, name: str) -> "Ids":
+        cells = table.columns[name]
+        numbers = whole_numbers(cells)
+        if numbers is None:
+            if pa.types.is_floating(cells.type):
+                bad = ~_is_exact(np.asarray(cells))
+                raise table.fault(name, bad, "is no exact id; store ids as integers or text")
+            if (empty := np.asarray(pc.equal(table.text(name), ""))).any():
+                raise table.fault(name, empty, "is an empty id; fill it in or delete the row")
+        return cls(cells, numbers)
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def text(self) -> Cells:
+        return pc.cast(self.cells, pa.string())
+
+    def values(self) -> NDArray[Any]:
+        """The ids as a graph keeps them."""
+        return np.asarray(self.text, object) if self.numbers is None else self.numbers
+
+    def positions_of(self, wanted: "Ids") -> NDArray[np.int32]:
+        """The first position of each wanted id among these, or -1."""
+        if self.numbers is None or wanted.numbers is None:
+            found = pc.index_in(wanted.text, self.text)
+        else:
+            found = pc.index_in(pa.array(wanted.numbers), pa.array(self.numbers))
+        return np.asarray(found.fill_null(-1), np.int32)
+
+    def repeats(self) -> NDArray[np.bool_]:
+        return np.asarray(self.positions_of(self) != np.arange(len(self)))
+
+
+def whole_numbers(cells: Cells) -> NDArray[np.int64] | None:
+    """The column as integers, if nothing that tells two cells apart is lost."""
+    if cells.null_count:
+        return None
+    if pa.types.is_floating(cells.type):
+        values = np.asarray(cells)
+        return values.astype(np.int64) if _is_exact(values).all() else None
+    if pa.types.is_string(cells.type) and len(cells) and "." in cells[0].as_py():
+        if matches(cells, _SAVETXT).all():
+            return whole_numbers(pc.cast(cells, pa.float64()))
+        if not matches(cells, r"-?\d+\.0+").all():
+            return None
+        cells = pc.replace_substring_regex(cells, r"\.0+$", "")
+    try:
+        numbers = pc.cast(cells, pa.int64())
+    except pa.ArrowInvalid:
+        return None
+    if pa.types.is_string(cells.type):
+        # Arrow also reads 007, 0x7 and -0, which all sort before "1".
+        odd = cells.filter(pc.less(cells, "1"))
+        if not pc.cast(pc.cast(odd, pa.int64()), pa.string()).equals(odd):
+            return None
+    return np.asarray(numbers, np.int64)
+
+
+def _is_exact(values: NDArray[Any]) -> NDArray[np.bool_]:
+    limit = 2.0 ** (np.finfo(values.dtype).nmant + 1)
+    return np.asarray((values == np.round(values)) & (np.abs(values) < limit))
+
+
+def number_nodes(*columns: Ids) -> tuple[Ids, list[NDArray[np.int32]]]:
+    """The distinct ids in rising order, and each column as positions among them."""
+    numbers = [column.numbers for column in columns if column.numbers is not None]
+    if len(numbers) < len(columns):
+        columns = tuple(Ids(column.text, None) for column in columns)
+        distinct = pc.unique(pa.chunked_array([pc.unique(column.cells) for column in columns]))
+        nodes = Ids(distinct.sort(), None)
+        return nodes, [nodes.positions_of(column) for column in columns]
+    highest = max(int(column.max(initial=0)) for column in numbers)
+    lowest = min(int(column.min(initial=0)) for column in numbers)
+    if lowest < 0 or highest > _SLOTS_PER_ID * sum(map(len, numbers)):
+        distinct = pc.unique(pa.chunked_array(numbers))
+        nodes = Ids.of(np.sort(np.asarray(distinct)))
+        return nodes, [nodes.positions_of(column) for column in columns]
+    used = np.zeros(highest + 1, bool)
+    for column in numbers:
+        used[column] = True
+    if used.all():
+        return Ids.of(np.arange(used.size)), [column.astype(np.int32) for column in numbers]
+    position = np.cumsum(used, dtype=np.int32) - 1
+    return Ids.of(np.flatnonzero(used)), [position[column] for column in numbers]
