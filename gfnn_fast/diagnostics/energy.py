@@ -5,7 +5,6 @@ T_(a+b) = 2 T_a T_b - T_(a-b), h hops give 2h of them. Frequency 0 has a known e
 component, so it is taken out first and counted exactly.
 """
 
-import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +15,7 @@ from numpy.polynomial.chebyshev import chebval
 from numpy.typing import ArrayLike, NDArray
 
 from gfnn_fast import filters
+from gfnn_fast.arguments import whole_number
 from gfnn_fast.diagnostics.features import checked_features, project, sketch_matrix
 from gfnn_fast.diagnostics.labels import Floats, KnownLabels, known_labels
 from gfnn_fast.graph import Graph
@@ -83,21 +83,16 @@ class Analyser:
     def __init__(
         self, graph: Graph, gamma: float, hops: int | None, seed: int, threads: int | None
     ) -> None:
-        if not isinstance(graph, Graph):
-            raise TypeError(f"graph must be a Graph, not {type(graph).__name__}")
+        degrees = Laplacian(graph, "sym", gamma).augmented_degrees
         if graph.num_nodes == 0:
             raise ValueError("a graph without nodes has no spectrum")
-        if hops is not None and not 1 <= operator.index(hops) <= MOST_HOPS:
-            raise ValueError(f"the number of hops must be from 1 to {MOST_HOPS}, not {hops}")
-        if operator.index(seed) < 0:
-            raise ValueError(f"seed must not be negative, not {seed}")
         self.graph, self.gamma, self.threads = graph, gamma, threads
-        self.rng = np.random.default_rng(seed)
+        self.rng = np.random.default_rng(whole_number(seed, "seed"))
         work = graph.indices.size + 16 * graph.num_nodes
         self.columns = 16 * int(np.clip(10**6 // work, 1, 16))
-        self.hops = int(np.clip(10**8 // work, 16, 48)) if hops is None else int(hops)
+        usual = int(np.clip(10**8 // work, 16, 48))
+        self.hops = usual if hops is None else whole_number(hops, "hops", 1, MOST_HOPS)
 
-        degrees = Laplacian(graph, "sym", gamma).augmented_degrees
         self.mass = degrees / degrees.sum()
         unit = np.sqrt(degrees / np.bincount(graph.components, degrees)[graph.components])
         cells = (graph.components, np.arange(graph.num_nodes))

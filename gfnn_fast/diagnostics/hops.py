@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from gfnn_fast.arguments import real_number, whole_number
 from gfnn_fast.diagnostics.energy import FREQUENCIES, MOST_HOPS, Analyser, Energy, pooled
 from gfnn_fast.diagnostics.features import checked_features, project, sketch_matrix
 from gfnn_fast.diagnostics.labels import Floats
@@ -94,14 +95,13 @@ def choose_hops(
     """
     if features is None and (frequency_limit is None or noise is None):
         raise ValueError("give features, or both frequency_limit and noise")
-    if frequency_limit is not None and not 0 <= frequency_limit <= 2:
+    if frequency_limit is not None and real_number(frequency_limit, "frequency_limit") > 2:
         raise ValueError(f"frequency_limit must be from 0 to 2, not {frequency_limit}")
-    if noise is not None and not 0 <= noise < math.inf:
-        raise ValueError(f"noise must be a finite ratio of norms, 0 or more, not {noise}")
-    if not 0 < delta <= 0.5:
-        raise ValueError(f"delta must be above 0 and at most 0.5, not {delta}")
-    if not 1 <= max_hops <= MOST_HOPS:
-        raise ValueError(f"max_hops must be from 1 to {MOST_HOPS}, not {max_hops}")
+    if noise is not None:
+        noise = real_number(noise, "noise")
+    if real_number(delta, "delta", positive=True) > 0.5:
+        raise ValueError(f"delta must be at most 0.5, not {delta}")
+    max_hops = whole_number(max_hops, "max_hops", 1, MOST_HOPS)
     analyser = Analyser(graph, gamma, max(max_hops, FEWEST_MOMENT_HOPS), seed, threads)
     blocks = [analyser.probes()]
     if features is not None:

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
+from gfnn_fast.arguments import node_positions
 from gfnn_fast.graph import Graph
 from gfnn_fast.laplacian import Laplacian
 
@@ -123,8 +124,7 @@ class LabelEdges:
 
 def known_labels(graph: Graph, labels: ArrayLike, known: ArrayLike | None) -> KnownLabels:
     """Check the labels at `known` and drop the rest unread."""
-    if not isinstance(graph, Graph):
-        raise TypeError(f"graph must be a Graph, not {type(graph).__name__}; see Graph.from_scipy")
+    Laplacian(graph)
     given = np.asarray(labels)
     if given.dtype.kind not in "biuf":
         raise TypeError(
@@ -136,7 +136,10 @@ def known_labels(graph: Graph, labels: ArrayLike, known: ArrayLike | None) -> Kn
             f"labels must have a row for each of the {graph.num_nodes:,} nodes, "
             f"but their shape is {given.shape}"
         )
-    nodes = _positions(known, graph.num_nodes)
+    wanted = np.full(graph.num_nodes, known is None)
+    if known is not None:
+        wanted[node_positions(known, "known", graph.num_nodes)] = True
+    nodes = np.flatnonzero(wanted)
     rows = (given if given.ndim == 2 else given[:, None])[nodes]
     multi_label = rows.shape[1] > 1
     valid = (rows >= -1) & (rows <= (1 if multi_label else 2.0**62))
@@ -153,21 +156,6 @@ def known_labels(graph: Graph, labels: ArrayLike, known: ArrayLike | None) -> Kn
     cells = (owners.astype(np.int32), columns.astype(np.int32))
     members = sp.csr_array((np.ones(owners.size), cells), (nodes.size, classes.size))
     return KnownLabels(nodes, classes, members, multi_label)
-
-
-def _positions(known: ArrayLike | None, num_nodes: int) -> NDArray[np.intp]:
-    if known is None:
-        return np.arange(num_nodes)
-    given = np.asarray(known)
-    if given.dtype == bool:
-        if given.shape != (num_nodes,):
-            raise ValueError(f"the mask `known` must have shape ({num_nodes},), not {given.shape}")
-        return np.flatnonzero(given)
-    if given.size and given.dtype.kind not in "iu":
-        raise TypeError(f"known must be positions or a mask, not {given.dtype}; see graph.index_of")
-    if given.ndim != 1 or ((given < 0) | (given >= num_nodes)).any():
-        raise ValueError(f"known must be a flat list of positions from 0 to {num_nodes - 1}")
-    return np.flatnonzero(np.bincount(given.astype(np.intp), minlength=num_nodes))
 
 
 def _cuts(adjacency: Any, degrees: Floats, members: Any) -> tuple[Floats, Floats]:

@@ -4,6 +4,7 @@ The judge is ridge regression on the class indicators. Its leave-one-out predict
 form, so every label serves both to fit and to test, and two filters are compared node by node.
 """
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -151,7 +152,7 @@ def score_filters(
     together = (0, 1, max(2, fewest_hops(low)))
     mixed = judge.score(tuple(f"low:{hops}" for hops in together), *map(low_pass, together))
     bands: list[Score | None] = []
-    for edges in zip(BAND_EDGES, BAND_EDGES[1:], strict=False):
+    for edges in itertools.pairwise(BAND_EDGES):
         series = _window(*edges)
         filled = _is_filled(energy, filters.chebyshev(series), *edges)
         bands.append(judge.score((), filtered(series)) if filled else None)

@@ -60,7 +60,9 @@ def decide(
         return too_few("Nothing stands out, and too few edges join labelled nodes to rule it out.")
     reason = "Neighbours' labels agree no more and no less than shuffled ones"
     if scores is None:
-        return Verdict("no-help", 0, (), f"{reason}. Features might still show a use for the graph.")
+        return Verdict(
+            "no-help", 0, (), f"{reason}. Features might still show a use for the graph."
+        )
     return Verdict("no-help", 0, (), f"{reason}, and no filter beats the raw features.")
 
 

@@ -1,17 +1,16 @@
 """The public functions: check the arguments, then choose between exact values and walks."""
 
-import numbers
-import operator
 from collections.abc import Iterable
 from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from gfnn_fast.arguments import one_of, real_number, whole_number
 from gfnn_fast.graph import Graph
 from gfnn_fast.laplacian import Laplacian
 from gfnn_fast.progress import Progress, reporting
-from gfnn_fast.resources import available_memory, format_size, parse_size, thread_count
+from gfnn_fast.resources import parse_size, require_memory, thread_count
 from gfnn_fast.walks.estimate import Estimate
 from gfnn_fast.walks.exact import exact_cost, exact_diagonals
 
@@ -44,11 +43,9 @@ def return_probability(
     error is within `rtol` of its value or `budget` moves are spent; `stopped` says which.
     """
     distinct, order = _check(graph, steps, gamma, method, seed, threads)
-    if not isinstance(rtol, numbers.Real) or not isinstance(budget, numbers.Real):
-        raise TypeError(f"rtol and budget must be numbers, not {rtol!r} and {budget!r}")
-    if not 1e-12 <= rtol < 1:
+    if not 1e-12 <= real_number(rtol, "rtol") < 1:
         raise ValueError(f"rtol must lie in [1e-12, 1), not {rtol}; for none, use method='exact'")
-    if not 1 <= budget < 2**62:
+    if not 1 <= real_number(budget, "budget") < 2**62:
         raise ValueError(f"budget must be a positive, finite number of moves, not {budget}")
     if graph.num_nodes == 0:
         raise ValueError("a graph without nodes has no return probability")
@@ -99,18 +96,14 @@ def node_return_probabilities(
     and `dtype` is their precision: by default float64 for a small job and float32 for a large one.
     """
     distinct, order = _check(graph, steps, gamma, method, seed, threads)
-    if not 4 <= operator.index(walks) <= MOST_WALKS:
-        raise ValueError(f"walks must be between 4 and {MOST_WALKS}, not {walks}")
+    walks = whole_number(walks, "walks", 4, MOST_WALKS)
     if dtype is not None and np.dtype(dtype) not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float32 or float64, not {np.dtype(dtype)}")
     allowance = None if memory is None else parse_size(memory)
-    moves_per_node = int(walks) * int(distinct[-1])
+    moves_per_node = walks * int(distinct[-1])
     needed = 48 * graph.num_nodes * order.size + 8 * moves_per_node * thread_count(threads)
-    if needed > available_memory():
-        raise ValueError(
-            f"{order.size} steps on {graph.num_nodes} nodes need {format_size(needed)}, more "
-            "than is free; ask for fewer steps or walks"
-        )
+    job = f"{order.size:,} steps on {graph.num_nodes:,} nodes"
+    require_memory(needed, f"the result of {job}", "ask for fewer steps or walks")
 
     limit = max(AFFORDABLE_COST, ADDITIONS_PER_MOVE * graph.num_nodes * moves_per_node)
     if method == "exact" or (method == "auto" and _is_cheap(graph, distinct, limit)):
@@ -130,11 +123,9 @@ def node_return_probabilities(
     open_steps = ~np.isin(distinct, list(known))
     if open_steps.any():
         cells = np.ix_(sampler.linked, open_steps)
-        total = sampler.linked.size * int(walks) * int(distinct[open_steps][-1])
+        total = sampler.linked.size * walks * int(distinct[open_steps][-1])
         with reporting(progress, "Walking", total) as advance:
-            value[cells], stderr[cells] = sampler.node_samples(
-                distinct[open_steps], int(walks), advance
-            )
+            value[cells], stderr[cells] = sampler.node_samples(distinct[open_steps], walks, advance)
     stopped: Literal["budget", "exact"] = "budget" if sampler.moves else "exact"
     return Estimate(distinct[order], value[:, order], stderr[:, order], stopped, sampler.moves)
 
@@ -148,21 +139,12 @@ def _check(
     threads: int | None,
 ) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
     """Return the distinct steps in ascending order, and the index that restores the caller's."""
-    if not isinstance(graph, Graph):
-        raise TypeError(f"graph must be a Graph, not {type(graph).__name__}; see Graph.from_scipy")
     Laplacian(graph, "rw", gamma)
     thread_count(threads)
-    if method not in get_args(Method):
-        raise ValueError(f"method must be 'auto', 'exact' or 'walks', not {method!r}")
-    if operator.index(seed) < 0:
-        raise ValueError(f"seed must not be negative, not {seed}")
-    checked = []
-    for step in steps if isinstance(steps, Iterable) else [steps]:
-        if isinstance(step, bool) or not isinstance(step, int | np.integer):
-            raise TypeError(f"steps must be whole numbers, not {step!r}")
-        if not 0 <= step <= LONGEST_WALK:
-            raise ValueError(f"steps must be between 0 and {LONGEST_WALK}, not {step}")
-        checked.append(step)
+    one_of(method, "method", get_args(Method))
+    whole_number(seed, "seed")
+    listed = steps if isinstance(steps, Iterable) else [steps]
+    checked = [whole_number(step, "a step", most=LONGEST_WALK) for step in listed]
     if not checked:
         raise ValueError("steps is empty; name at least one, such as [2, 4, 8]")
     return np.unique(np.array(checked, np.int64), return_inverse=True)

@@ -1,0 +1,30 @@
+"""The self-contained HTML page."""
+
+import base64
+
+import jinja2
+
+from gfnn_fast.diagnostics import Diagnosis
+from gfnn_fast.report import text
+from gfnn_fast.report.plots import draw_plots
+from gfnn_fast.report.summary import Summary
+
+MOST_CLASSES = 60
+
+
+def render_page(summary: Summary, found: Diagnosis) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("gfnn_fast.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("page.html").render(
+        summary,
+        headline=text.headline(summary),
+        evidence=text.evidence(summary),
+        comparison=text.comparison(summary),
+        commonest=sorted(summary["classes"], key=lambda row: -row["known_labels"])[:MOST_CLASSES],
+        plots={name: base64.b64encode(svg).decode() for name, svg in draw_plots(found).items()},
+    )

@@ -1,0 +1,129 @@
+"""The page's plots, as SVG. No text of the user's enters them."""
+
+import io
+from collections.abc import Callable
+
+import matplotlib
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
+
+from gfnn_fast.diagnostics import Diagnosis, Score
+
+# Okabe and Ito's colours, which stay distinct to colour-blind readers.
+BLUE, ORANGE, GREEN, GREY, PALE = "#0072b2", "#d55e00", "#009e73", "#59636e", "#d9dee3"
+
+STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "gfnn",
+    "font.size": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "legend.frameon": False,
+    "legend.handlelength": 1.5,
+    "legend.columnspacing": 1.2,
+    "lines.markersize": 4,
+}
+
+
+def draw_plots(found: Diagnosis) -> dict[str, bytes]:
+    """The plots that this diagnosis has the measurements for, by name."""
+    painters: dict[str, Callable[[Axes, Diagnosis], None]] = {"energy": _energy}
+    if found.scores:
+        painters |= {"filters": _filters, "bands": _bands}
+    if found.denoising:
+        painters["error"] = _error
+    painters["returns"] = _returns
+    with matplotlib.style.context(["default", STYLE]):
+        return {name: _svg(painter, found) for name, painter in painters.items()}
+
+
+def _svg(painter: Callable[[Axes, Diagnosis], None], found: Diagnosis) -> bytes:
+    figure = Figure(figsize=(5.2, 2.9))
+    axes = figure.add_axes((0.125, 0.16, 0.855, 0.72))
+    painter(axes, found)
+    axes.legend(loc="lower left", bbox_to_anchor=(-0.12, 1.0), ncols=4)
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+    return buffer.getvalue()
+
+
+def _filters(axes: Axes, found: Diagnosis) -> None:
+    scores = found.scores
+    assert scores is not None
+    families = (("low-pass", scores.low, BLUE, "o"), ("high-pass", scores.high, ORANGE, "s"))
+    for name, family, colour, marker in families:
+        hops, members = [0, *family], [scores.raw, *family.values()]
+        skill, stderr = np.array([(score.skill, score.stderr) for score in members]).T
+        axes.plot(hops, skill, color=colour, marker=marker, label=name)
+        axes.fill_between(hops, skill - stderr, skill + stderr, color=colour, alpha=0.15, lw=0)
+    axes.axhline(scores.mixed.skill, color=GREEN, linestyle="--", label="mixed")
+    axes.axhline(scores.raw.skill, color=GREY, linestyle=":", label="raw features")
+    axes.set(xlabel="hops", ylabel="skill")
+    _include_zero(axes)
+
+
+def _bands(axes: Axes, found: Diagnosis) -> None:
+    assert found.scores is not None
+    bands = found.scores.bands
+    width = 2 / len(bands)
+    for index, score in enumerate(bands):
+        _bar(axes, (index + 0.5) * width, 0.85 * width, score)
+    axes.axhline(found.scores.raw.skill, color=GREY, linestyle=":", label="raw features")
+    axes.set(xlabel="frequency", ylabel="skill", xlim=(0, 2))
+    axes.set_xticks(np.linspace(0, 2, len(bands) + 1))
+    _include_zero(axes)
+
+
+def _bar(axes: Axes, middle: float, width: float, score: Score | None) -> None:
+    if score is None:
+        axes.text(middle, 0, "empty", color=GREY, ha="center", va="bottom")
+    else:
+        axes.bar(middle, score.skill, width, yerr=score.stderr, color=BLUE, ecolor="black")
+
+
+def _energy(axes: Axes, found: Diagnosis) -> None:
+    edges = np.linspace(0, 2, 21)
+    middles = edges[:-1] + 0.05
+    axes.stairs(found.density.bands(edges), edges, fill=True, color=PALE, label="eigenvalues")
+    for name, energy, colour, style in (
+        ("features", found.feature_energy, BLUE, "-"),
+        ("labels", found.label_energy, ORANGE, "-"),
+        ("shuffled labels", found.shuffled_energy, ORANGE, ":"),
+    ):
+        if energy:
+            axes.plot(middles, energy.bands(edges), color=colour, linestyle=style, label=name)
+    axes.set(xlabel="frequency", ylabel="share in each 0.1", xlim=(0, 2), ylim=(0, None))
+    axes.set_xticks(np.linspace(0, 2, 6))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+def _error(axes: Axes, found: Diagnosis) -> None:
+    choice = found.denoising
+    assert choice is not None
+    error = choice.expected_error
+    axes.plot(error, color=BLUE, marker="o", markevery=[choice.hops], ms=7, label="expected")
+    axes.plot(np.sqrt(choice.bias), color=ORANGE, linestyle="--", label="signal lost")
+    axes.plot(np.sqrt(choice.variance), color=GREEN, linestyle="--", label="noise left")
+    axes.plot(choice.bound, color=GREY, linestyle=":", label="Lemma 5")
+    top = max(1.1 * error.max(), 1.3 * choice.bound.min(), 0.01)
+    axes.set(xlabel="hops", ylabel="error / norm of features", ylim=(0, top))
+
+
+def _returns(axes: Axes, found: Diagnosis) -> None:
+    floor = found.density.at_zero
+    hops = np.arange(found.returns.size)
+    axes.errorbar(hops, found.returns, found.returns_stderr, color=BLUE, marker="o", label="R(2k)")
+    axes.axhline(floor, color=GREY, linestyle=":", label="floor: components / nodes")
+    axes.set(xlabel="hops k", ylabel="share of noise left", yscale="log")
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_locator(NullLocator())
+
+
+def _include_zero(axes: Axes) -> None:
+    low, high = axes.get_ylim()
+    axes.set_ylim(min(low, 0), max(high, 0.05))
