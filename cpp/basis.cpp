@@ -62,7 +62,8 @@ Basis::Factors Basis::append(int recent, int count, uint64_t seed) {
       blas.multiply(columns.part(row, first, rows, span), false, overlap, slice, -1, 1);
       blas.multiply(slice, true, slice, total, 1, 1);
     });
-    blas.multiply(overlap, false, factors.remainder, factors.overlap.part(first, 0, span, width), 1, 1);
+    blas.multiply(overlap, false, factors.remainder, factors.overlap.part(first, 0, span, width), 1,
+                  1);
 
     // Normalise along the Gram matrix's eigenvectors. Those lost in its rounding errors are
     // scaled too little, and the next pass finishes them.
@@ -73,8 +74,8 @@ Basis::Factors Basis::append(int recent, int count, uint64_t seed) {
     std::vector<int> vanished;
     for (int i = 0; i < width; ++i) {
       const double length = std::sqrt(std::max(squares[i], 1e-14 * std::abs(squares.back())));
-      const bool vanishes = squares[i] < 0.25 / width &&
-                            length * norm(remainder.part(i, 0, 1, width)) <= negligible;
+      const bool vanishes =
+          squares[i] < 0.25 / width && length * norm(remainder.part(i, 0, 1, width)) <= negligible;
       if (vanishes) vanished.push_back(i);
       for (int j = 0; j < width; ++j) {
         rotation(j, i) = vanishes ? 0 : gram(i, j) / length;

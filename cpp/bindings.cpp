@@ -55,7 +55,8 @@ py::tuple build(Gather gather, bool keep_loops, Merge merge, int threads) {
     return clean_rows(graph, keep_loops, merge, team);
   });
   const int64_t nodes = graph.view().nodes, entries = graph.view().entries();
-  const Weights weights = graph.weights.data() ? adopt(std::move(graph.weights), entries) : Weights();
+  const Weights weights =
+      graph.weights.data() ? adopt(std::move(graph.weights), entries) : Weights();
   return py::make_tuple(CsrArrays{adopt(std::move(graph.indptr), nodes + 1),
                                   adopt(std::move(graph.indices), entries), weights},
                         cleaning.repeats, cleaning.loops, cleaning.conflict);
@@ -95,11 +96,13 @@ void bind_graph(py::module_& m) {
     return build(gather, keep_loops, merge, threads);
   });
   m.def("from_rows", [](const CsrArrays& rows, bool keep_loops, Merge merge, int threads) {
-    return build([&](Team& team) { return copy_rows(view(rows), team); }, keep_loops, merge, threads);
+    return build([&](Team& team) { return copy_rows(view(rows), team); }, keep_loops, merge,
+                 threads);
   });
   m.def("find_flaw", [](const CsrArrays& graph, int threads) {
     return run(threads, [&](Team& team) { return find_flaw(view(graph), team); });
   });
+  m.def("count_loops", [](const CsrArrays& graph) { return count_loops(view(graph)); });
   m.def("degrees", [](const CsrArrays& graph, int threads) {
     Array<double> degrees(view(graph).nodes);
     run(threads, [&](Team& team) { sum_rows(view(graph), degrees.mutable_data(), team); });
@@ -144,22 +147,23 @@ void bind_filtering(py::module_& m) {
                        std::vector<std::vector<double>> coefficients,
                        const std::string& instruction_set, int item_bytes, int row_bytes) {
              Polynomials polynomials{norm, gamma, {}, std::move(coefficients)};
-             for (const auto& step : steps) polynomials.steps.push_back({step[0], step[1], step[2]});
+             for (const auto& step : steps)
+               polynomials.steps.push_back({step[0], step[1], step[2]});
              return std::make_unique<Recurrence>(*held.plan, std::move(polynomials),
                                                  factory(instruction_set), item_bytes, row_bytes);
            }),
            py::keep_alive<1, 2>())
-      .def("apply", [](Recurrence& recurrence, const py::array& x,
-                       const std::vector<py::array>& outputs, std::optional<Array<int32_t>> rows,
-                       int threads, const py::object& report) {
-        const Matrix input = view(x);
-        std::vector<Matrix> views;
-        for (const auto& output : outputs) views.push_back(view(output));
-        const auto work = [&](Team& team) {
-          return recurrence.apply(input, views, rows ? rows->data() : nullptr, team, true);
-        };
-        return run(threads, work, report);
-      });
+      .def("apply",
+           [](Recurrence& recurrence, const py::array& x, const std::vector<py::array>& outputs,
+              std::optional<Array<int32_t>> rows, int threads, const py::object& report) {
+             const Matrix input = view(x);
+             std::vector<Matrix> views;
+             for (const auto& output : outputs) views.push_back(view(output));
+             const auto work = [&](Team& team) {
+               return recurrence.apply(input, views, rows ? rows->data() : nullptr, team, true);
+             };
+             return run(threads, work, report);
+           });
 }
 
 void bind_lanczos(py::module_& m) {

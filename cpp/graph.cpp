@@ -216,6 +216,15 @@ std::optional<Pair> find_flaw(const Csr& graph, Team& team) {
   return std::nullopt;
 }
 
+int64_t count_loops(const Csr& graph) {
+  int64_t loops = 0;
+  for (int64_t row = 0; row < graph.nodes; ++row) {
+    const int32_t* first = graph.indices + graph.indptr[row];
+    loops += std::binary_search(first, first + graph.length(row), row);
+  }
+  return loops;
+}
+
 void sum_rows(const Csr& graph, double* degrees, Team& team) {
   team.for_ranges(graph.nodes, 1 << 13, [&](int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row) {

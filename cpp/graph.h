@@ -52,6 +52,7 @@ Cleaning clean_rows(OwnedCsr& graph, bool keep_loops, Merge merge, Team& team);
 
 // An entry that is out of order or has no equal mirror image.
 std::optional<Pair> find_flaw(const Csr& graph, Team& team);
+int64_t count_loops(const Csr& graph);
 void sum_rows(const Csr& graph, double* degrees, Team& team);
 // Numbers components in order of their first nodes.
 void label_components(const Csr& graph, int32_t* labels, Team& team);

@@ -124,8 +124,9 @@ struct Loops {
   static GFNN_INLINE void finish(const Hop& hop, int64_t row, const R& neighbours) {
     const double degree = hop.degrees[row];
     // L x = reach * (degree * x - A x); an isolated node's row of L is zero.
-    const double reach =
-        degree == 0 ? 0 : hop.normalised ? hop.laplacian / (degree + hop.gamma) : hop.laplacian;
+    const double reach = degree == 0      ? 0
+                         : hop.normalised ? hop.laplacian / (degree + hop.gamma)
+                                          : hop.laplacian;
     const R current = R::load(static_cast<const R*>(hop.current) + row);
     R* slot = static_cast<R*>(hop.next) + row;
     R next = current.times(hop.identity + reach * degree);

@@ -18,9 +18,8 @@ RitzPairs ritz_pairs(const Blas& blas, View projected, View coupling, int count)
   Dense rows(size, size);
   copy(projected, rows);
   const std::vector<double> rising = blas.eigen(rows);
-  RitzPairs pairs{{rising.rbegin(), rising.rbegin() + count},
-                  Dense(size, count),
-                  Dense(coupling.rows, count)};
+  RitzPairs pairs{
+      {rising.rbegin(), rising.rbegin() + count}, Dense(size, count), Dense(coupling.rows, count)};
   for (int pair = 0; pair < count; ++pair) {
     for (int i = 0; i < size; ++i) pairs.vectors(i, pair) = rows(size - 1 - pair, i);
   }
@@ -52,7 +51,8 @@ LanczosResult lanczos(Recurrence& polynomial, Basis& basis, const LanczosTask& t
   Dense projected(capacity, capacity);
   int size = 0, recent = 0;
   double unchecked_work = 0;
-  basis.append(0, locked, mix(task.seed));  // The block starts as zeros, so this draws it at random.
+  basis.append(0, locked,
+               mix(task.seed));  // The block starts as zeros, so this draws it at random.
 
   for (int64_t steps = 1;; ++steps) {
     if (polynomial.apply(signal, {signal}, nullptr, team, false) != Outcome::kFinite) {

@@ -58,7 +58,8 @@ std::vector<int32_t> order_by_community(const Csr& graph, Team& team) {
   for (int round = 0; round < kRounds; ++round) {
     const auto voters_of = [&](int64_t node) {
       const uint64_t choices = std::max<int64_t>(graph.length(node) - kVoters, 0) + 1;
-      return graph.indices + graph.indptr[node] + ((mix(node * kRounds + round) >> 32) * choices >> 32);
+      return graph.indices + graph.indptr[node] +
+             ((mix(node * kRounds + round) >> 32) * choices >> 32);
     };
     for (int64_t first = 0; first < nodes; first += batch) {
       const int64_t count = std::min(batch, nodes - first);

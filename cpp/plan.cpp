@@ -128,7 +128,11 @@ void Plan::lay_tiles(const Csr& graph, const std::vector<int32_t>& order, int bl
     std::vector<int32_t> with_length(block_nodes + 1);
     int32_t place = 0;
     for (int64_t block = 0; block < block_count; ++block) {
-      blocks[block][band] = {first_row, block * block_nodes, nullptr, 0, nullptr,
+      blocks[block][band] = {first_row,
+                             block * block_nodes,
+                             nullptr,
+                             0,
+                             nullptr,
                              &sources_[first_entry + place],
                              weights ? weights + first_entry + place : nullptr};
       run_starts.push_back(runs.size());

@@ -38,8 +38,8 @@ Recurrence::Recurrence(const Plan& plan, Polynomials polynomials, KernelFactory*
   for (const auto& coefficients : polynomials_.coefficients) {
     size_t last = steps.size();
     while (last > 0 && coefficients[last] == 0) --last;
-    const bool lone = coefficients[last] == 1 &&
-                      std::all_of(&coefficients[0], &coefficients[last], [](double c) { return !c; });
+    const bool lone = coefficients[last] == 1 && std::all_of(&coefficients[0], &coefficients[last],
+                                                             [](double c) { return !c; });
     if (!lone && steps.empty()) throw std::invalid_argument("collecting needs at least one step");
     last_terms_.push_back(lone ? last : std::max<size_t>(last, 1));
     collected_.push_back(lone ? Buffer<char>() : Buffer<char>(panel_bytes));
@@ -86,8 +86,8 @@ std::vector<Collector> Recurrence::collectors(size_t term) const {
     const auto& coefficients = polynomials_.coefficients[output];
     const size_t last = last_terms_[output];
     if (!collected_[output].data() || term > last || (!odd && term < last)) continue;
-    active.push_back(
-        {collected_[output].data(), odd ? coefficients[term - 1] : 0, coefficients[term], term == 1});
+    active.push_back({collected_[output].data(), odd ? coefficients[term - 1] : 0,
+                      coefficients[term], term == 1});
   }
   return active;
 }

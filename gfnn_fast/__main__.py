@@ -1,0 +1,5 @@
+import sys
+
+from gfnn_fast.cli import main
+
+sys.exit(main())

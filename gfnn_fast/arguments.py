@@ -1,0 +1,74 @@
+"""Checks of plain arguments, with errors that name them."""
+
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+def whole_number(value: object, name: str, least: int = 0, most: float = math.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not least <= int(value) <= most:
+        limits = f"at least {least}" if most == math.inf else f"from {least} to {most:,}"
+        raise ValueError(f"{name} must be {limits}, not {int(value):,}")
+    return int(value)
+
+
+def real_number(value: object, name: str, *, positive: bool = False) -> float:
+    """A finite number that is not negative or, with `positive`, is above zero."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    number = float(value)
+    if not math.isfinite(number) or number < 0 or (positive and number == 0):
+        rule = "above 0" if positive else "at least 0"
+        raise ValueError(f"{name} must be finite and {rule}, not {number}")
+    return number
+
+
+def one_of(value: object, name: str, choices: Collection[object]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def whole_numbers(values: ArrayLike, name: str) -> NDArray[Any]:
+    """A flat integer array. Floats pass when they are whole, as table readers often make them."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "iuf":
+        raise TypeError(
+            f"{name} must hold node positions, which are whole numbers, not {array.dtype}; "
+            "Graph.index_of and read_graph turn ids into positions"
+        )
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be a flat list, but its shape is {array.shape}")
+    if array.dtype.kind != "f":
+        return array
+    # Beyond this a float may already be a rounded neighbour of the position that was meant.
+    exact = (array == np.round(array)) & (np.abs(array) < 2.0 ** (np.finfo(array.dtype).nmant + 1))
+    if not exact.all():
+        first = int(np.argmin(exact))
+        raise ValueError(f"{name}[{first}] is {array[first]}, which is no exact whole number")
+    return array.astype(np.int64)
+
+
+def node_positions(values: ArrayLike, name: str, num_nodes: int) -> NDArray[np.int32]:
+    """Positions from 0 to `num_nodes` - 1, given as such or as a mask of all nodes."""
+    array = np.asarray(values)
+    if array.dtype == bool:
+        if array.shape != (num_nodes,):
+            raise ValueError(f"the mask {name} needs shape ({num_nodes},), not {array.shape}")
+        array = np.flatnonzero(array)
+    return in_range(whole_numbers(array, name), name, num_nodes)
+
+
+def in_range(positions: NDArray[Any], name: str, num_nodes: int) -> NDArray[np.int32]:
+    if positions.size and (positions.min() < 0 or positions.max() >= num_nodes):
+        first = int(np.argmax((positions < 0) | (positions >= num_nodes)))
+        raise ValueError(
+            f"{name}[{first}] is {positions[first]}, but the graph has {num_nodes:,} nodes, "
+            "numbered from 0"
+        )
+    return np.ascontiguousarray(positions, np.int32)

@@ -1,0 +1,33 @@
+"""The `gfnn` command. Results go to standard output, progress and errors to standard error."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from gfnn_fast.cli.propagate import propagate
+
+app = typer.Typer(
+    help="Filter signals on large graphs, and learn from them.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+for command in (propagate,):
+    app.command()(command)
+
+
+@app.callback()
+def _group() -> None:
+    pass
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        app(args=argv, prog_name="gfnn")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except (ValueError, OSError, MemoryError) as error:
+        print("gfnn:", " ".join(str(error).split()) or "out of memory", file=sys.stderr)
+        return 1
+    return 0

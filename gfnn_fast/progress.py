@@ -1,0 +1,55 @@
+"""Progress on request: a bar on standard error, or calls to the user's function."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeAlias
+
+Progress: TypeAlias = bool | Callable[[float], object]
+"""True shows a bar; a function is called with the fraction done, from 0 to 1."""
+
+Advance: TypeAlias = Callable[[float], None]
+
+
+@contextmanager
+def reporting(progress: Progress, description: str, total: float = 1.0) -> Iterator[Advance]:
+    """Yield a function that adds an amount to the work done."""
+    with _display(progress, description) as show:
+        done = 0.0
+
+        def advance(amount: float) -> None:
+            nonlocal done
+            done += amount
+            show(min(done / total, 1.0) if total else 1.0)
+
+        yield advance
+        show(1.0)
+
+
+@contextmanager
+def portion(advance: Advance, amount: float) -> Iterator[Advance]:
+    """Yield a function that takes the fraction done of a step worth `amount`."""
+    reached = 0.0
+
+    def report(fraction: float) -> None:
+        nonlocal reached
+        advance((fraction - reached) * amount)
+        reached = fraction
+
+    yield report
+    report(1.0)
+
+
+@contextmanager
+def _display(progress: Progress, description: str) -> Iterator[Callable[[float], object]]:
+    if callable(progress):
+        yield progress
+    elif not progress:
+        yield lambda fraction: None
+    else:
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import Progress as Bar
+
+        with Bar(console=Console(stderr=True), redirect_stdout=False) as bar:
+            task = bar.add_task(escape(description), total=1.0)
+            yield lambda fraction: bar.update(task, completed=fraction)

@@ -1,0 +1,67 @@
+"""Applying filters to the columns of a matrix."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from gfnn_fast.arguments import node_positions
+from gfnn_fast.filters import Filter
+from gfnn_fast.graph import Graph
+from gfnn_fast.laplacian import Laplacian, Norm
+from gfnn_fast.progress import Progress
+from gfnn_fast.propagation.arrays import Destination
+from gfnn_fast.propagation.local import filter_array
+from gfnn_fast.propagation.request import Request
+from gfnn_fast.resources import parse_size, thread_count
+
+__all__ = ["propagate"]
+
+
+def propagate(
+    graph: Graph,
+    x: Any,
+    filters: Filter | Sequence[Filter],
+    norm: Norm = "rw",
+    gamma: float = 1.0,
+    *,
+    rows: ArrayLike | None = None,
+    out: Destination | Sequence[Destination] | None = None,
+    memory: str | int | None = None,
+    threads: int | None = None,
+    progress: Progress = False,
+) -> Any:
+    """Return h(Laplacian) @ x for a filter h, or a list of results for a list, sharing its hops.
+
+    x: a row for each node; dense, memory-mapped or SciPy sparse. The result is float64 if x is,
+        and float32 otherwise.
+    norm: "rw" for (D + gamma)^-1 (D - A), "sym" for its symmetric form, "none" for D - A.
+    rows: positions of the rows to return. A few rows touch only their neighbourhood.
+    out: an array to fill or a `.npy` path to write, or one for each filter of a list. A path's
+        result comes back memory-mapped.
+    memory: a bound such as "2GB" on the working memory, which leaves out the graph, x, and results
+        held in memory. By default it follows from what the machine or container has free.
+    progress: True for a bar, or a function that takes the fraction done.
+    """
+    several = isinstance(filters, list | tuple)
+    chosen = list(filters) if isinstance(filters, list | tuple) else [filters]
+    if not all(isinstance(each, Filter) for each in chosen):
+        raise TypeError(
+            f"expected a filter such as filters.low_pass(2), or a list, not {filters!r}"
+        )
+    if (
+        out is not None
+        and several
+        and not (isinstance(out, list | tuple) and len(out) == len(chosen))
+    ):
+        raise ValueError(f"out must be a list with one entry for each of the {len(chosen)} filters")
+    request = Request(
+        Laplacian(graph, norm, gamma),
+        chosen,
+        None if rows is None else node_positions(rows, "rows", graph.num_nodes),
+        None if memory is None else parse_size(memory),
+        None if threads is None else thread_count(threads),
+    )
+    destinations: Any = [None] * len(chosen) if out is None else out if several else [out]
+    results = filter_array(request, x, destinations, progress) if chosen else []
+    return results if several else results[0]

@@ -1,0 +1,39 @@
+"""The checked arguments of one call to `propagate`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gfnn_fast.filters import Filter
+from gfnn_fast.laplacian import Laplacian
+from gfnn_fast.propagation.expansion import Group, expand
+
+
+@dataclass(frozen=True)
+class Request:
+    laplacian: Laplacian
+    filters: list[Filter]
+    rows: NDArray[np.int32] | None
+    memory: int | None
+    threads: int | None
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return expand(self.filters, self.laplacian)
+
+    @property
+    def hops(self) -> int:
+        return max(len(group.polynomials.steps) for group in self.groups)
+
+    def result_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        """The shape of each result for features of this shape, which is checked."""
+        nodes = self.laplacian.graph.num_nodes
+        if len(shape) not in (1, 2) or shape[0] != nodes:
+            hint = "; transpose them" if shape[1:] == (nodes,) else ""
+            raise ValueError(
+                f"the features need one or two axes and a row for each of the {nodes:,} nodes, "
+                f"but their shape is {tuple(shape)}{hint}"
+            )
+        return (nodes if self.rows is None else self.rows.size, *shape[1:])
