@@ -43,14 +43,19 @@ def propagate(
     return results[0] if single else list(results)
 
 
-def _filter_on_cpu(
+def _filter(
     graph: Graph, x: Tensor, bank: list[Filter], norm: Norm, gamma: float
 ) -> tuple[Tensor, ...]:
-    values = x.detach().to("cpu", torch.promote_types(x.dtype, torch.float32)).numpy()
+    values = x.detach().to(torch.promote_types(x.dtype, torch.float32))
     results = propagation.propagate(
-        graph, values, bank, norm=norm, gamma=gamma, threads=torch.get_num_threads()
+        graph,
+        values.numpy() if values.is_cpu else values,
+        bank,
+        norm=norm,
+        gamma=gamma,
+        threads=torch.get_num_threads(),
     )
-    return tuple(torch.from_numpy(result).to(x) for result in results)
+    return tuple(torch.as_tensor(result).to(x.dtype) for result in results)
 
 
 class _Propagate(torch.autograd.Function):
@@ -60,7 +65,7 @@ class _Propagate(torch.autograd.Function):
     ) -> tuple[Tensor, ...]:
         ctx.job = graph, bank, norm, gamma
         ctx.set_materialize_grads(False)
-        return _filter_on_cpu(graph, x, bank, norm, gamma)
+        return _filter(graph, x, bank, norm, gamma)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:

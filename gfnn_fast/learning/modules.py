@@ -6,13 +6,14 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-import gfnn_fast
 from gfnn_fast import filters
+from gfnn_fast.arguments import one_of, whole_number
 from gfnn_fast.graph import Graph
 from gfnn_fast.laplacian import Laplacian, Norm
 from gfnn_fast.learning import networks
 from gfnn_fast.learning.differentiable import propagate
-from gfnn_fast.learning.settings import ACTIVATIONS, check_choice, check_integer, check_number
+from gfnn_fast.learning.settings import ACTIVATIONS, rate
+from gfnn_fast.spectrum import eigenpairs
 
 
 class GCNConv(nn.Module):
@@ -63,10 +64,10 @@ class GCN(nn.Module):
         super().__init__()
         self.dropout = dropout
         self.input_dropout = dropout if input_dropout is None else input_dropout
-        check_integer("layers", layers, least=1)
-        check_choice("activation", activation, ACTIVATIONS)
-        check_number("dropout", self.dropout, below=1)
-        check_number("input_dropout", self.input_dropout, below=1)
+        whole_number(layers, "layers", least=1)
+        one_of(activation, "activation", ACTIVATIONS)
+        rate(self.dropout, "dropout")
+        rate(self.input_dropout, "input_dropout")
         sizes = [in_features, *[hidden] * (layers - 1), out_features]
         self.convolutions = nn.ModuleList(
             GCNConv(*pair, filter=filter, norm=norm, gamma=gamma) for pair in pairwise(sizes)
@@ -95,7 +96,7 @@ class PolynomialConv(nn.Module):
         gamma: float = 1.0,
     ) -> None:
         super().__init__()
-        check_integer("degree", degree, least=0)
+        whole_number(degree, "degree", least=0)
         self.norm, self.gamma = norm, gamma
         bound = (in_features * (degree + 1)) ** -0.5
         self.coefficients = nn.Parameter(
@@ -133,7 +134,7 @@ class SpectralConv(nn.Module):
         dtype: torch.dtype = torch.float32,
     ) -> None:
         super().__init__()
-        spectrum = gfnn_fast.eigenpairs(graph, k, which=which, norm=norm, gamma=gamma)
+        spectrum = eigenpairs(graph, k, which=which, norm=norm, gamma=gamma)
         dual = spectrum.vectors.T
         if norm == "rw":
             dual = dual * Laplacian(graph, norm, gamma).augmented_degrees

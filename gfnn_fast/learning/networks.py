@@ -10,6 +10,8 @@ from torch.nn import functional
 from gfnn_fast.learning.settings import Settings
 
 _ACTIVATIONS = {"relu": nn.ReLU, "prelu": nn.PReLU, "gelu": nn.GELU}
+_GATE_SPEED = 3.0  # the gates move this much faster than other weights
+_GATE_TOTAL = 4.0
 
 
 def activation(name: str) -> nn.Module:
@@ -41,6 +43,8 @@ class Perceptron(nn.Module):
 
     def forward(self, *channels: Tensor) -> Tensor:
         x = channels[0] if len(channels) == 1 else torch.cat(channels, dim=1)
+        if self.settings.unit_rows:
+            x = functional.normalize(x)
         x = self.maps[0](drop(x, self.settings.input_dropout, self.training))
         for index, activate in enumerate(self.activations, start=1):
             x = self.maps[index](drop(activate(x), self.settings.dropout, self.training))
@@ -62,16 +66,16 @@ class GatedNetwork(nn.Module):
         self.activation = activation(settings.activation)
         self.output = nn.Linear(settings.hidden * len(widths), classes)
 
+    def gates(self) -> Tensor:
+        """Each channel's share; they add up to 1."""
+        return (_GATE_SPEED * self.gate_logits).softmax(dim=0)
+
     def forward(self, *channels: Tensor) -> Tensor:
-        gates = (GATE_SPEED * self.gate_logits).softmax(dim=0) * GATE_TOTAL
+        rate = self.settings.input_dropout
         parts = [
-            gate * functional.normalize(embed(drop(x, self.settings.input_dropout, self.training)))
-            for gate, embed, x in zip(gates, self.embeddings, channels, strict=True)
+            _GATE_TOTAL * gate * functional.normalize(embed(drop(x, rate, self.training)))
+            for gate, embed, x in zip(self.gates(), self.embeddings, channels, strict=True)
         ]
         hidden = self.activation(torch.cat(parts, dim=1))
         logits: Tensor = self.output(drop(hidden, self.settings.dropout, self.training))
         return logits
-
-
-GATE_SPEED = 3.0
-GATE_TOTAL = 4.0

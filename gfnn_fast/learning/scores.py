@@ -1,11 +1,11 @@
 """Scores of predicted probabilities against labels: (n,) classes or (n, classes) of 0 and 1."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from gfnn_fast.datasets.dataset import Dataset
+from gfnn_fast.learning.arrays import Array
 
 
 def decide(probabilities: Array, multi_label: bool) -> Array:
@@ -36,6 +36,9 @@ def scores(probabilities: Array, labels: Array) -> dict[str, float]:
     """Every score that is defined for these labels."""
     from sklearn import metrics
 
+    if not len(labels):
+        return {}
+
     decided = decide(probabilities, labels.ndim == 2)
     result = {"loss": row_losses(probabilities, labels).mean()}
     if labels.ndim == 2:
@@ -50,3 +53,22 @@ def scores(probabilities: Array, labels: Array) -> dict[str, float]:
         if probabilities.shape[1] == 2 and len(present) == 2:
             result["roc_auc"] = metrics.roc_auc_score(labels, probabilities[:, 1])
     return {name: float(value) for name, value in result.items()}
+
+
+def renumbered(data: Dataset, nodes: Array, class_names: Sequence[str], multi_label: bool) -> Array:
+    """The nodes' labels in a model's numbering. Classes are matched by name."""
+    if multi_label != data.multi_label:
+        raise ValueError(
+            "only one of the model and the data is multi-label, so they do not compare"
+        )
+    labels = data.labels[nodes]
+    if multi_label:
+        if missing := [name for name in class_names if name not in data.class_names]:
+            raise ValueError(f"the data lacks the model's label {missing[0]!r}")
+        return labels[:, [data.class_names.index(name) for name in class_names]]
+    number = {name: index for index, name in enumerate(class_names)}
+    matched = np.array([number.get(name, -1) for name in data.class_names])[labels]
+    if (matched < 0).any():
+        unknown = data.class_names[labels[np.argmax(matched < 0)]]
+        raise ValueError(f"the model does not know the class {unknown!r}, so it cannot be scored")
+    return np.asarray(matched)

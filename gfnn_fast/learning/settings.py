@@ -1,11 +1,14 @@
 """The hyperparameters of one network and of its training."""
 
-import math
 from dataclasses import dataclass
-from numbers import Integral, Real
+
+from gfnn_fast.arguments import one_of, real_number, whole_number
 
 ACTIVATIONS = ("relu", "prelu", "gelu")
 ARCHITECTURES = ("perceptron", "gated", "gcn")
+
+_MAX_LAYERS = 64
+_MAX_HIDDEN = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -25,25 +28,31 @@ class Settings:
     batch_size: int | None = None  # None grows it with the training set
     consistency: float = 0.0  # weight of the loss on nodes outside the training set
     averaging: float = 0.0  # decay of a moving average of the weights; 0 keeps the last step's
+    calibrated: bool = False  # judge epochs by validation loss at its best temperature
+    unit_rows: bool = False  # a perceptron scales each input row to unit length
 
     def __post_init__(self) -> None:
-        for name in ("layers", "hidden", "epochs", "patience"):
-            check_integer(name, getattr(self, name), least=1)
+        one_of(self.architecture, "architecture", ARCHITECTURES)
+        one_of(self.activation, "activation", ACTIVATIONS)
+        checked = {
+            "layers": whole_number(self.layers, "layers", least=1, most=_MAX_LAYERS),
+            "hidden": whole_number(self.hidden, "hidden", least=1, most=_MAX_HIDDEN),
+            "epochs": whole_number(self.epochs, "epochs", least=1),
+            "patience": whole_number(self.patience, "patience", least=1),
+            "dropout": rate(self.dropout, "dropout"),
+            "input_dropout": rate(self.input_dropout, "input_dropout"),
+            "averaging": rate(self.averaging, "averaging"),
+            "learning_rate": real_number(self.learning_rate, "learning_rate", positive=True),
+            "weight_decay": real_number(self.weight_decay, "weight_decay"),
+            "consistency": real_number(self.consistency, "consistency"),
+        }
         if self.batch_size is not None:
-            check_integer("batch_size", self.batch_size, least=1)
-        for name in ("dropout", "input_dropout", "averaging"):
-            check_number(name, getattr(self, name), below=1)
-        for name in ("learning_rate", "weight_decay", "consistency"):
-            check_number(name, getattr(self, name))
-        if self.learning_rate == 0:
-            raise ValueError("learning_rate must be above 0")
-        check_choice("activation", self.activation, ACTIVATIONS)
-        check_choice("architecture", self.architecture, ARCHITECTURES)
+            checked["batch_size"] = whole_number(self.batch_size, "batch_size", least=1)
+        for name, value in checked.items():  # NumPy numbers become plain ones, which JSON holds
+            object.__setattr__(self, name, value)
 
     def rows_per_step(self, training_rows: int) -> int:
         """The paper's 32, doubled until an epoch has at most 150 steps, up to 1,024."""
-        if self.architecture == "gcn":
-            return training_rows
         if self.batch_size is not None:
             return self.batch_size
         size = 32
@@ -52,20 +61,7 @@ class Settings:
         return size
 
 
-def check_integer(name: str, value: object, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise TypeError(f"{name} must be an integer, not {value!r}")
-    if int(value) < least:
-        raise ValueError(f"{name} must be at least {least}, not {value}")
-
-
-def check_number(name: str, value: object, below: float = math.inf) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number, not {value!r}")
-    if not 0 <= float(value) < below:
-        raise ValueError(f"{name} must lie in [0, {below}), not {value}")
-
-
-def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise ValueError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
+def rate(value: object, name: str) -> float:
+    if (number := real_number(value, name)) >= 1:
+        raise ValueError(f"{name} must be below 1, not {number}")
+    return number

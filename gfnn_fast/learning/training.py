@@ -11,12 +11,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gfnn_fast.learning.scores import Array, hit_rate, row_losses
+from gfnn_fast.learning.arrays import Array
+from gfnn_fast.learning.scores import hit_rate
 from gfnn_fast.learning.settings import Settings
 
 _SCORING_ROWS = 4096
 _UNLABELLED_ROWS = 256
 _SHARPENING = 0.5  # temperature of the consistency targets
+_WARM_UP_STEPS = 50  # the consistency loss reaches its full weight after these
+_LABEL_DROPOUT = 0.15
+_TEMPERATURES = tuple(2 ** (step / 4) for step in range(-4, 7))
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Rows:
     count: int
     inputs: Callable[[Array | slice], tuple[Any, ...]]
     whole: bool = False  # a pass costs the same however few rows it is asked for
+    label_inputs: tuple[int, ...] = ()  # which arguments are spread labels
 
 
 @dataclass(frozen=True)
@@ -39,19 +44,18 @@ class Task:
 
 @dataclass(frozen=True)
 class Outcome:
+    """Where training stopped. Without validation nodes there is no score or loss."""
+
     epochs: int
     best_epoch: int
-    val_score: float | None  # accuracy or micro-F1; None without validation nodes
-    val_loss: float | None
+    val_score: float | None = None  # accuracy or micro-F1
+    val_loss: float | None = None
+    temperature: float = 1.0  # divides the logits
 
-
-def by_score(score: float, loss: float) -> tuple[float, ...]:
-    """The paper's rule: the best validation accuracy, with ties broken by loss."""
-    return score, -loss
-
-
-def by_loss(score: float, loss: float) -> tuple[float, ...]:
-    return (-loss,)
+    def merit(self, calibrated: bool) -> tuple[float, ...]:
+        """The paper's rule is the best validation accuracy, with ties broken by loss."""
+        score, loss = self.val_score or 0.0, self.val_loss or 0.0
+        return (-loss,) if calibrated else (score, -loss)
 
 
 @contextmanager
@@ -66,46 +70,43 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         yield
 
 
-def to_probabilities(logits: Tensor, multi_label: bool) -> Tensor:
-    return logits.sigmoid() if multi_label else logits.softmax(dim=1)
+def to_probabilities(logits: Tensor, multi_label: bool) -> Array:
+    return (logits.sigmoid() if multi_label else logits.softmax(dim=1)).numpy()
 
 
 @torch.no_grad()
 def predict_logits(network: nn.Module, rows: Rows) -> Tensor:
     network.eval()
-    step = max(rows.count, 1) if rows.whole else _SCORING_ROWS
-    starts = range(0, max(rows.count, 1), step)
+    step = rows.count if rows.whole else _SCORING_ROWS
+    starts = range(0, rows.count, step)
     return torch.cat([network(*rows.inputs(slice(at, at + step))).cpu() for at in starts])
 
 
+@torch.enable_grad()  # type: ignore[no-untyped-call]
 def train(
     network: nn.Module,
     task: Task,
     settings: Settings,
-    merit: Callable[[float, float], tuple[float, ...]] = by_score,
     advance: Callable[[float], None] = lambda amount: None,
 ) -> Outcome:
     """Train with Adam until validation stops improving, then restore the best epoch's weights.
 
-    Without validation nodes every epoch runs and the last is kept.
+    Without validation nodes every epoch runs and the last is kept. `advance` adds up to 1.
     """
-    multi_label = task.train_labels.ndim == 2
     optimizer = torch.optim.Adam(
         network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
     )
     judged = copy.deepcopy(network) if settings.averaging else network
-    best: tuple[float, ...] | None = None
-    best_epoch, best_state, best_score, best_loss = 0, judged.state_dict(), None, None
-    steps = 0
+    best, best_state, steps = None, judged.state_dict(), 0
+    count = task.train.count
+    batch_size = count if task.train.whole else settings.rows_per_step(count)
     for epoch in range(1, settings.epochs + 1):
         network.train()
-        for batch in torch.randperm(task.train.count).split(
-            settings.rows_per_step(task.train.count)
-        ):
+        for batch in torch.randperm(count).split(batch_size):
             optimizer.zero_grad()
             loss = _supervised_loss(network, task, np.sort(batch.numpy()))
             if settings.consistency and task.unlabelled is not None:
-                weight = settings.consistency * min(1.0, steps / 50)
+                weight = settings.consistency * min(1.0, steps / _WARM_UP_STEPS)
                 loss = loss + weight * _consistency_loss(network, task.unlabelled)
             torch.autograd.backward(loss)
             optimizer.step()
@@ -113,33 +114,49 @@ def train(
             if settings.averaging:
                 _follow(judged, network, min(settings.averaging, steps / (steps + 4)))
         if not loss.isfinite():
-            raise ValueError("training diverged; lower learning_rate, or scale the features")
+            raise ValueError("training diverged; lower learning_rate")
         advance(1 / settings.epochs)
-        if task.val.count == 0:
-            best_epoch = epoch
+        if not task.val.count:
+            best = Outcome(epoch, epoch)
             continue
-        predicted = to_probabilities(predict_logits(judged, task.val), multi_label).numpy()
-        score = hit_rate(predicted, task.val_labels)
-        val_loss = float(row_losses(predicted, task.val_labels).mean())
-        if best is None or merit(score, val_loss) > best:
-            best, best_epoch, best_score, best_loss = merit(score, val_loss), epoch, score, val_loss
-            best_state = copy.deepcopy(judged.state_dict())
-        elif epoch - best_epoch >= settings.patience:
+        now = _validate(judged, task, epoch, _TEMPERATURES if settings.calibrated else (1.0,))
+        if best is None or now.merit(settings.calibrated) > best.merit(settings.calibrated):
+            best, best_state = now, copy.deepcopy(judged.state_dict())
+        elif epoch - best.best_epoch >= settings.patience:
             break
+    assert best is not None
     advance(1 - epoch / settings.epochs)
     network.load_state_dict(best_state)
     network.zero_grad()
     network.eval()
-    return Outcome(epoch, best_epoch, best_score, best_loss)
+    return Outcome(epoch, best.best_epoch, best.val_score, best.val_loss, best.temperature)
+
+
+def _validate(
+    network: nn.Module, task: Task, epoch: int, temperatures: tuple[float, ...]
+) -> Outcome:
+    logits = predict_logits(network, task.val)
+    loss, temperature = min((_loss(logits / t, task.val_labels).item(), t) for t in temperatures)
+    score = hit_rate(to_probabilities(logits, task.val_labels.ndim == 2), task.val_labels)
+    return Outcome(epoch, epoch, score, loss, temperature)
+
+
+def _loss(logits: Tensor, labels: Array) -> Tensor:
+    targets = torch.tensor(labels, device=logits.device)
+    if targets.ndim == 2:
+        return functional.binary_cross_entropy_with_logits(logits, targets.float())
+    return functional.cross_entropy(logits, targets)
 
 
 def _supervised_loss(network: nn.Module, task: Task, batch: Array) -> Tensor:
     whole = len(batch) == task.train.count  # a slice spares the copy
-    logits = network(*task.train.inputs(slice(None) if whole else batch))
-    labels = torch.as_tensor(task.train_labels[batch], device=logits.device)
-    if labels.ndim == 2:
-        return functional.binary_cross_entropy_with_logits(logits, labels.float())
-    return functional.cross_entropy(logits, labels.long())
+    inputs = list(task.train.inputs(slice(None) if whole else batch))
+    if task.train.label_inputs:
+        # Some rows see no labels at all, as every row will on a graph that has none of them.
+        shown = torch.rand(len(batch), 1, device=inputs[0].device) >= _LABEL_DROPOUT
+        for index in task.train.label_inputs:
+            inputs[index] = inputs[index] * shown
+    return _loss(network(*inputs), task.train_labels[batch])
 
 
 def _consistency_loss(network: nn.Module, rows: Rows) -> Tensor:

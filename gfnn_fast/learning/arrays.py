@@ -1,0 +1,49 @@
+"""Float32 work arrays that move to disk when memory runs short."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gfnn_fast.resources import available_memory, format_size, parse_size
+
+Array = NDArray[Any]
+
+_CELLS_PER_BLOCK = 1 << 20
+
+
+class Workspace:
+    """Hands out arrays in memory until `memory` is spent, and memory-mapped ones after that.
+
+    The default is half of the memory that is free. A mapped file has no name, so it goes with its
+    array, even when the process is killed.
+    """
+
+    def __init__(self, memory: int | str | None = None) -> None:
+        self._left = available_memory() // 2 if memory is None else parse_size(memory)
+        self.mapped_bytes = 0
+
+    def empty(self, rows: int, columns: int) -> Array:
+        size = 4 * rows * columns
+        if size <= self._left:
+            self._left -= size
+            return np.empty((rows, columns), np.float32)
+        # Writing to a mapped file on a full disk kills the process, so the room is checked first.
+        folder = tempfile.gettempdir()
+        self.mapped_bytes += size
+        if self.mapped_bytes > shutil.disk_usage(folder).free:
+            raise ValueError(
+                f"the filtered features need {format_size(self.mapped_bytes)} more than memory "
+                f"holds, and {folder} lacks the room; set TMPDIR to a larger disk"
+            )
+        with tempfile.TemporaryFile() as file:
+            return np.memmap(file, np.float32, "w+", shape=(rows, columns))
+
+
+def blocks(rows: int, columns: int) -> Iterator[slice]:
+    """Runs of rows small enough for a float64 temporary."""
+    step = max(1, _CELLS_PER_BLOCK // max(columns, 1))
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))

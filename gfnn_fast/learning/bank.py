@@ -1,0 +1,141 @@
+"""The bank: signals on the nodes, each filtered once, for networks to read by rows."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import torch
+
+from gfnn_fast.arguments import one_of, real_number
+from gfnn_fast.datasets.dataset import Features
+from gfnn_fast.filters import Filter
+from gfnn_fast.graph import Graph
+from gfnn_fast.laplacian import Laplacian, Norm
+from gfnn_fast.learning.arrays import Array, Workspace
+from gfnn_fast.learning.known_labels import Placed
+from gfnn_fast.propagation import propagate
+
+SOURCES = ("features", "degree", "labels")
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One source through one filter."""
+
+    filter: Filter
+    norm: Norm = "rw"
+    gamma: float = 1.0
+    source: str = "features"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.filter, Filter):
+            raise TypeError(f"filter must be a Filter or text such as 'low:2', not {self.filter!r}")
+        one_of(self.source, "source", SOURCES)
+        one_of(self.norm, "norm", ("rw", "sym", "none"))
+        object.__setattr__(self, "gamma", real_number(self.gamma, "gamma"))
+
+    def width(self, features: int, classes: int) -> int:
+        return {"features": features, "degree": 1, "labels": classes}[self.source]
+
+    def hops(self, graph: Graph) -> int:
+        return self.filter.degree(Laplacian(graph, self.norm, self.gamma).upper_bound)
+
+    def __str__(self) -> str:
+        if str(self.filter) == "low:0":
+            return self.source
+        return f"{self.source} {self.filter} ({self.norm}, gamma {self.gamma:g})"
+
+
+Bank: TypeAlias = dict[Channel, Array]
+
+
+@dataclass(frozen=True)
+class Signals:
+    """A graph and the sources on it. `features` are scaled; `degrees` are the whole graph's."""
+
+    graph: Graph
+    features: Features
+    degrees: Array
+    labels: Placed | None
+    classes: int
+
+
+def fill_bank(
+    signals: Signals, channels: Sequence[Channel], rows: Array, workspace: Workspace
+) -> Bank:
+    """The `rows` of every channel. Channels of one source and Laplacian share their hops."""
+    groups = defaultdict(list)
+    for channel in dict.fromkeys(channels):
+        groups[channel.source, channel.norm, channel.gamma].append(channel)
+    bank = {
+        channel: workspace.empty(
+            len(rows), channel.width(signals.features.shape[1], signals.classes)
+        )
+        for channel in dict.fromkeys(channels)
+    }
+    for (source, _, _), group in groups.items():
+        out = [bank[channel] for channel in group]
+        if source == "features":
+            _filter(signals.graph, signals.features, group, rows, out)
+        elif source == "degree":
+            degrees = np.log1p(signals.degrees)[:, None].astype(np.float32)
+            _filter(signals.graph, degrees, group, rows, out)
+        else:
+            _spread_labels(signals, group, rows, out)
+    return bank
+
+
+def neighbourhood(graph: Graph, nodes: Array, hops: int) -> Array:
+    """The ascending positions within `hops` of `nodes`, or all once that passes half the edges."""
+    reached = frontier = np.unique(nodes)
+    edges = 0
+    for _ in range(hops):
+        starts = graph.indptr[frontier]
+        counts = graph.indptr[frontier + 1] - starts
+        edges += counts.sum()
+        if 2 * edges > len(graph.indices):
+            return np.arange(graph.num_nodes)
+        slots = np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+        frontier = np.setdiff1d(graph.indices[slots], reached)
+        if not frontier.size:
+            break
+        reached = np.union1d(reached, frontier)
+    return reached
+
+
+def _filter(graph: Graph, x: Features, group: list[Channel], rows: Array, out: list[Array]) -> None:
+    propagate(
+        graph,
+        x,
+        [channel.filter for channel in group],
+        norm=group[0].norm,
+        gamma=group[0].gamma,
+        rows=rows,
+        out=out,
+        threads=torch.get_num_threads(),
+    )
+
+
+def _spread_labels(signals: Signals, group: list[Channel], rows: Array, out: list[Array]) -> None:
+    """Filter the known labels fold by fold, leaving each labelled node's own fold out of its row."""
+    for total in out:
+        total[:] = 0
+    known, nodes = signals.labels, signals.graph.num_nodes
+    if known is None:
+        return
+    fold_of = np.full(nodes, -1)
+    fold_of[known.positions] = known.folds
+    parts = [np.empty(total.shape, np.float32) for total in out]
+    for fold in np.unique(known.folds):
+        positions, labels = known.positions[known.folds == fold], known.labels[known.folds == fold]
+        x = np.zeros((nodes, signals.classes), np.float32)
+        if labels.ndim == 2:
+            x[positions] = labels
+        else:
+            x[positions, labels] = 1
+        _filter(signals.graph, x, group, rows, parts)
+        for total, part in zip(out, parts, strict=True):
+            part[fold_of[rows] == fold] = 0
+            total += part
