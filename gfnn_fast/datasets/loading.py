@@ -13,9 +13,9 @@ from gfnn_fast.datasets import downloads, generators, standins
 from gfnn_fast.datasets.dataset import Dataset
 from gfnn_fast.datasets.files import DataError, Npz, blaming, plain_name, unzip
 from gfnn_fast.datasets.layouts import LAYOUTS, find_layout, npz
-from gfnn_fast.datasets.matrices import Merge, Rules, SelfLoops
+from gfnn_fast.datasets.matrices import Rules
 from gfnn_fast.datasets.tables import read_tables, read_tables_graph
-from gfnn_fast.graph import Graph
+from gfnn_fast.graph import Graph, Merge, SelfLoops
 
 GENERATORS: dict[str, Callable[..., Dataset]] = {
     "two-circles": generators.two_circles,
@@ -42,7 +42,7 @@ def load_dataset(
     *,
     seed: int = 0,
     self_loops: SelfLoops = "drop",
-    merge: Merge | None = None,
+    merge: Merge = None,
     unweighted: bool = False,
     inductive: bool | None = None,
     progress: bool = True,
@@ -60,7 +60,7 @@ def read_graph(
     path: str | Path,
     *,
     self_loops: SelfLoops = "drop",
-    merge: Merge | None = None,
+    merge: Merge = None,
     unweighted: bool = False,
     **table_options: Any,
 ) -> Graph:

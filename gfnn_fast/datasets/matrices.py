@@ -1,20 +1,17 @@
 """Sparse matrices on disk, and the rules that turn a file's pairs into a graph."""
 
 import io
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-import numpy as np
 import scipy.io
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from gfnn_fast.datasets.files import DataError, Npz, check_declared, read_bytes, reading
-from gfnn_fast.graph import Graph
-
-SelfLoops = Literal["drop", "keep"]
-Merge = Literal["sum", "max", "mean"]
+from gfnn_fast.graph import Graph, Merge, SelfLoops
 
 
 @dataclass(frozen=True)
@@ -22,14 +19,8 @@ class Rules:
     """The user's choices about loops, repeats and weights, which every reader honours."""
 
     self_loops: SelfLoops = "drop"
-    merge: Merge | None = None
+    merge: Merge = None
     unweighted: bool = False
-
-    def __post_init__(self) -> None:
-        if self.self_loops not in ("drop", "keep"):
-            raise ValueError(f"self_loops must be 'drop' or 'keep', not {self.self_loops!r}")
-        if self.merge not in (None, "sum", "max", "mean"):
-            raise ValueError(f"merge must be 'sum', 'max' or 'mean', not {self.merge!r}")
 
     def graph(
         self,
@@ -40,8 +31,6 @@ class Rules:
         weights: NDArray[Any] | None = None,
         node_ids: NDArray[Any] | None = None,
     ) -> Graph:
-        if node_ids is not None and np.array_equal(node_ids, np.arange(num_nodes)):
-            node_ids = None
         try:
             return Graph.from_edges(
                 sources,
@@ -60,15 +49,18 @@ class Rules:
         """The graph of an adjacency matrix, in which an entry on either side is an edge."""
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
             raise DataError(f"{path}: an adjacency matrix must be square, not {matrix.shape}")
-        matrix = matrix.tocoo(copy=False)
-        rows, columns, weights, size = matrix.row, matrix.col, matrix.data, matrix.shape[0]
-        del matrix
-        if not weights.all():  # a stored zero is no edge, even when weights are ignored
-            stored = weights != 0
-            rows, columns, weights = rows[stored], columns[stored], weights[stored]
-        if weights.dtype.kind != "c" and (weights == 1).all() and self.merge != "sum":
-            weights = None
-        return self.graph(path, rows, columns, size, weights, node_ids)
+        options: dict[str, Any] = {"self_loops": self.self_loops, "node_ids": node_ids}
+        if self.unweighted:
+            matrix.data = matrix.data != 0
+        else:
+            options["merge"] = self.merge
+        try:
+            # The mirror image in a symmetric matrix is no repeat, to be counted or summed.
+            with suppress(ValueError):
+                return Graph.from_scipy(matrix, **options)
+            return Graph.from_scipy(matrix, symmetrize=True, **options)
+        except (ValueError, TypeError) as error:
+            raise DataError(f"{path}: {error} (--unweighted ignores weights)") from error
 
 
 def read_sparse(archive: Npz, prefix: str = "") -> Any:
@@ -88,17 +80,11 @@ def read_sparse(archive: Npz, prefix: str = "") -> Any:
         return matrix
 
 
-def read_matrix_market(path: Path, rules: Rules) -> Any:
+def read_matrix_market(path: Path) -> Any:
     text = read_bytes(path).removeprefix(b"\xef\xbb\xbf").strip() + b"\n"
     with reading(path):
-        rows, columns, entries, layout, _, symmetry = scipy.io.mminfo(io.BytesIO(text))
+        rows, columns, entries, *_ = scipy.io.mminfo(io.BytesIO(text))
         if entries > len(text):
             raise ValueError(f"it declares {entries:,} entries in {len(text):,} bytes")
         check_declared(path, max(rows, columns), "nodes", entries)
-        matrix = sp.coo_array(scipy.io.mmread(io.BytesIO(text), spmatrix=False))
-    if layout == "coordinate" and symmetry == "symmetric" and rules.merge == "sum":
-        lower = matrix.row >= matrix.col  # the mirrored entries are no repeats to be added
-        matrix = sp.coo_array(
-            (matrix.data[lower], (matrix.row[lower], matrix.col[lower])), matrix.shape
-        )
-    return matrix
+        return sp.coo_array(scipy.io.mmread(io.BytesIO(text)))

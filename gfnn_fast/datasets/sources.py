@@ -49,7 +49,7 @@ class Sources:
         suffix = plain_name(self.edges).suffix
         if suffix == ".mtx" or (suffix == ".npz" and not npz.is_dataset(Npz(self.edges))):
             matrix = (
-                read_matrix_market(self.edges, self.rules)
+                read_matrix_market(self.edges)
                 if suffix == ".mtx"
                 else npz.bare_matrix(Npz(self.edges))
             )

@@ -14,11 +14,11 @@ from gfnn_fast.datasets.features import choose_columns, encode
 from gfnn_fast.datasets.files import DataError, blaming
 from gfnn_fast.datasets.ids import Ids
 from gfnn_fast.datasets.labels import LABEL_NAMES, MASK_NAMES, SPLIT_NAMES, read_labels, read_split
-from gfnn_fast.datasets.matrices import Merge, Rules, SelfLoops
+from gfnn_fast.datasets.matrices import Rules
 from gfnn_fast.datasets.nodes import Part, rows_of, side_by_side
 from gfnn_fast.datasets.sources import Sources
 from gfnn_fast.datasets.table import Table, is_unnamed, listed
-from gfnn_fast.graph import Graph
+from gfnn_fast.graph import Graph, Merge, SelfLoops
 
 Names: TypeAlias = str | Sequence[str] | None
 
@@ -38,7 +38,7 @@ def read_tables(
     columns: Names = None,
     ignore: Names = None,
     self_loops: SelfLoops = "drop",
-    merge: Merge | None = None,
+    merge: Merge = None,
     unweighted: bool = False,
     inductive: bool = False,
     header: bool | None = None,
