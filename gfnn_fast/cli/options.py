@@ -1,8 +1,8 @@
 """The options that say where a command's data is, declared once for every command.
 
-    @reads_data
-    def train(source: Source, runs: int = 1) -> None:
-        data = load_data(source)
+@reads_data
+def train(source: Source, runs: int = 1) -> None:
+    data = load_data(source)
 """
 
 import dataclasses
@@ -92,13 +92,11 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     return wrapper
 
 
-def load_data(
-    source: Source, *, need_labels: bool = True, need_features: bool = True
-) -> "Dataset":
+def load_data(source: Source, *, need_labels: bool = True, need_features: bool = True) -> "Dataset":
     """Load the data set and say on standard error what loading did.
 
-    Without `need_labels`, labels may all be -1. Without `need_features`, a bare graph gives features
-    of zero columns. A `.npy` feature file stays memory-mapped.
+    Without `need_labels`, labels may all be -1. Without `need_features`, a bare graph gives
+    features of zero columns. A `.npy` feature file stays memory-mapped.
     """
     from gfnn_fast.datasets.loading import open_data
 

@@ -19,7 +19,8 @@ _DELIMITERS = "\t;|, "  # in order of trust: a comma may be a decimal mark, a sp
 _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 1 << 19
 _MAX_TITLE_ROWS = 12
-_NUMBER = re.compile(r"[+\u2212-]?[.,]?\d(?:[\d.,]*\d)?\.?(?:[eE][+-]?\d+)?")
+_MAX_COLUMNS = 100_000
+_NUMBER = re.compile(r"\(?[+\u2212-]?[$€£¥]?[.,]?\d(?:[\d.,]*\d)?\.?(?:[eE][+-]?\d+)?[%)]?")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Dialect:
 @dataclass(frozen=True)
 class _Row:
     start: int
+    end: int
     cells: list[str]
 
     @property
@@ -46,11 +48,11 @@ class _Row:
 
 def sniff(path: Path, text: str, is_header: IsHeader, header: bool | None) -> Dialect:
     """`is_header` recognises a row by its names; `header` is the user's word, if given."""
-    lines, end = [], 0
+    lines, filled = [], 0
     for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n|\Z)", text):
         lines.append(line[0])
-        end += not re.match(rf"\s*(?:{COMMENT})?\s*$", line[0])
-        if end > _SAMPLE_ROWS or (end > _MAX_TITLE_ROWS and line.end() > _SAMPLE_CHARACTERS):
+        filled += not re.match(f"(?:{COMMENT})?$", line[0].strip())
+        if filled > _SAMPLE_ROWS or (filled > _MAX_TITLE_ROWS and line.end() > _SAMPLE_CHARACTERS):
             break
     candidates = {delimiter: _rows(lines, delimiter) for delimiter in _DELIMITERS}
     delimiter = max(_DELIMITERS, key=lambda one: _fit(candidates[one]))
@@ -59,6 +61,11 @@ def sniff(path: Path, text: str, is_header: IsHeader, header: bool | None) -> Di
     if not rows:
         raise DataError(f"{path} has no rows")
     width = _usual_width(rows)
+    if width > _MAX_COLUMNS:
+        raise DataError(
+            f"{path} has {width:,} columns, past the limit of {_MAX_COLUMNS:,}; "
+            "pass so many features as a .npy or .npz array"
+        )
     known = [n for n, row in enumerate(rows[:_MAX_TITLE_ROWS]) if is_header(row.cells)]
     known = [n for n in known if len(rows[n].cells) >= width - 1 and not _has_data(rows[:n])]
     first = next(n for n, row in enumerate(rows) if len(row.cells) == width)
@@ -68,8 +75,12 @@ def sniff(path: Path, text: str, is_header: IsHeader, header: bool | None) -> Di
         headed = False
     elif known:
         first = known[0]
-    elif worded:
+    elif worded and any(rows[first + worded - 1].cells[1:] or [True]):
         first += worded - 1
+    elif worded and first + worded < len(rows):  # a title that a spreadsheet padded to full width
+        first, headed = first + worded, bool(header)
+    elif first and _lacks_one_name(rows[first - 1], rows[first:], width):
+        first -= 1
     elif header is None:
         headed = _by_numbers(rows[first:])
     if _has_data(rows[:first]):
@@ -79,8 +90,8 @@ def sniff(path: Path, text: str, is_header: IsHeader, header: bool | None) -> Di
         return Dialect(delimiter, width, rows[first].start, names, bool(names) or headed, first)
     names, body = rows[first].cells, rows[first + 1 :]
     width = _usual_width(body) if body else len(names)
-    start = body[0].start if body else len(text)
-    return Dialect(delimiter, width, start, _padded(path, names, body, width), True, first)
+    names = _padded(path, names, body, width)
+    return Dialect(delimiter, width, rows[first].end, names, True, first)
 
 
 def ragged(path: Path, row: str, cells: int, width: int) -> DataError:
@@ -102,7 +113,7 @@ def _rows(lines: list[str], delimiter: str) -> list[_Row]:
     try:
         for cells in reader:
             if any(cells := [cell.strip() for cell in cells]):
-                rows.append(_Row(starts[consumed], cells))
+                rows.append(_Row(starts[consumed], starts[reader.line_num], cells))
             consumed = reader.line_num
     except csv.Error:  # a cell past the module's limit: the rows so far have to decide
         pass
@@ -152,12 +163,21 @@ def _worded_rows(rows: list[_Row], width: int) -> int:
     return count
 
 
+def _lacks_one_name(header: _Row, body: list[_Row], width: int) -> bool:
+    """Whether a short row heads rows that R numbered, or that each end in a delimiter."""
+    numbered = all(row.cells[0] == str(number + 1) for number, row in enumerate(body))
+    spare = numbered or not any(row.cells[-1] for row in body)
+    return len(header.cells) == width - 1 >= 2 and spare and not _has_data([header])
+
+
 def _by_numbers(rows: list[_Row]) -> bool | None:
     """Whether a first row that has no telling words is a header; None if nothing shows."""
     cells = rows[0].cells
-    counted = cells[1:] if cells[0] == "" else cells if len(cells) > 3 else None
-    if counted == [str(number) for number in range(len(counted or "-"))]:  # pandas' own names
-        return True
+    counted = cells if _NUMBER.fullmatch(cells[0]) else cells[1:]
+    if counted == [*map(str, range(len(counted)))] and (len(cells) > 3 or not cells[0]):
+        return True  # the names that pandas gives an array's columns
+    if any(_NUMBER.fullmatch(cell) and not cell.isdecimal() for cell in cells):
+        return False  # a column may be called 2024, but not -0.13
     columns = _number_columns(rows, len(cells))
     numbers = [cells[n].lower() in MISSING or _NUMBER.fullmatch(cells[n]) for n in columns]
     return False if columns and all(numbers) else None

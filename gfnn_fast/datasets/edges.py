@@ -46,7 +46,9 @@ class EdgeColumns:
         keys = set(map(key, cells))
         named = {key(name) for name in (self.source, self.target, self.weight) if name}
         ends = (keys & set(_spellings(stems)) for stems in (_SOURCES, _TARGETS))
-        return all(ends) or any(not name.isdecimal() for name in keys & named)
+        if all(ends) or any(key(cell) in _WEIGHTS for cell in cells[2:]):
+            return True
+        return any(not name.isdecimal() for name in keys & named)
 
 
 def read_edge_table(
@@ -79,7 +81,9 @@ def edge_list(table: Table, columns: EdgeColumns, notes: list[str]) -> EdgeList:
     if weight and not columns.unweighted:
         weights = require_numbers(table, weight, "mend it, or pass --unweighted")
         if (bad := ~(weights >= 0)).any():
-            raise table.fault(weight, bad, "is no weight of 0 or more; mend it or pass --unweighted")
+            raise table.fault(
+                weight, bad, "is no weight of 0 or more; mend it or pass --unweighted"
+            )
         notes.append(f"edge weights come from column {weight!r}")
     if unused := [name for name in table.names if name not in (source, target, weight)]:
         hint = "" if weight or columns.unweighted else " (--weight-column names a weight)"
@@ -87,6 +91,7 @@ def edge_list(table: Table, columns: EdgeColumns, notes: list[str]) -> EdgeList:
             f"edges join columns {source!r} and {target!r}; left out {listed(unused, 3)}{hint}"
         )
     ids, (sources, targets) = number_nodes(Ids.read(table, source), Ids.read(table, target))
+    notes.extend(ids.oddities())
     return EdgeList(table.path, ids, sources, targets, weights)
 
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 
 @dataclass(frozen=True)
 class Column:
-    """A number column, whose empty cells take `fill`, or a text column with one-hot `categories`."""
+    """A number column, whose empty cells take `fill`, or a text one with one-hot `categories`."""
 
     name: str
     fill: float = 0.0

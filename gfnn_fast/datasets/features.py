@@ -12,7 +12,7 @@ from gfnn_fast.datasets.dataset import Features
 from gfnn_fast.datasets.encoding import Column, Encoding
 from gfnn_fast.datasets.files import DataError
 from gfnn_fast.datasets.numbers import read_numbers, require_numbers
-from gfnn_fast.datasets.table import Table, is_unnamed, key, listed
+from gfnn_fast.datasets.table import Table, folded, is_unnamed, key, listed
 
 _FEW_CATEGORIES = 16
 _MAX_CATEGORIES = 64
@@ -67,7 +67,7 @@ def _is_scale(categories: tuple[str, ...], size: int) -> bool:
 
 
 def _categories(table: Table, name: str, rows: Any, named: bool) -> tuple[str, ...]:
-    cells = pc.utf8_lower(table.text(name))
+    cells = folded(table.text(name))
     cells = cells if isinstance(rows, slice) else cells.take(rows)
     cells = cells.filter(pc.not_equal(cells, ""))
     distinct = pc.unique(cells)
@@ -83,14 +83,16 @@ def encode(table: Table, encoding: Encoding, array: Any) -> Features:
         unchanged: Features = array
         return unchanged
     alike = {key(name): name for name in table.names}
-    names = [c.name if c.name in table.columns else alike.get(key(c.name)) for c in encoding.columns]
+    names = [
+        c.name if c.name in table.columns else alike.get(key(c.name)) for c in encoding.columns
+    ]
     if absent := [c.name for c, name in zip(encoding.columns, names, strict=True) if not name]:
         raise DataError(f"{table.path} lacks columns that the model needs: {listed(absent)}")
     encoded = np.zeros((array.shape[0], encoding.width - encoding.array_width), np.float32, "F")
     start = 0
     for column, name in zip(encoding.columns, map(str, names), strict=True):
         if column.categories:
-            found = pc.index_in(pc.utf8_lower(table.text(name)), pa.array(column.categories))
+            found = pc.index_in(folded(table.text(name)), pa.array(column.categories))
             places = np.asarray(found.fill_null(-1))
             encoded[places >= 0, start + places[places >= 0]] = 1
         else:

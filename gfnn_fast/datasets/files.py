@@ -167,7 +167,7 @@ def _npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
 
 
 def unzip(path: Path, folder: Path) -> None:
-    """Extract into `folder`. Python's zipfile writes no links and no more than the declared size."""
+    """Extract into `folder`. Zipfile writes no links and no more than the declared size."""
     with reading(path), zipfile.ZipFile(path) as archive:
         check_inflation(path, sum(member.file_size for member in archive.infolist()))
         for name in archive.namelist():

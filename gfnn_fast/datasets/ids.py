@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gfnn_fast.datasets.table import Cells, Table, matches
+from gfnn_fast.datasets.files import DataError
+from gfnn_fast.datasets.table import Cells, Table, folded, listed, matches
 
 _SAVETXT = r"-?\d\.\d{15,}e[+-]\d+"
 _SLOTS_PER_ID = 4  # a look-up array is used only while it is this small beside the ids
@@ -39,6 +40,10 @@ class Ids:
                 raise table.fault(name, bad, "is no exact id; store ids as integers or text")
             if (empty := np.asarray(pc.equal(table.text(name), ""))).any():
                 raise table.fault(name, empty, "is an empty id; fill it in or delete the row")
+            if (broken := np.asarray(pc.match_substring(table.text(name), "\n"))).any():
+                raise table.fault(name, broken, "is an id with a line break; is a quote left open?")
+            if is_total(table, name) and whole_numbers(cells[:-1]) is not None:
+                raise total_row(table)
         return cls(cells, numbers)
 
     def __len__(self) -> int:
@@ -62,6 +67,31 @@ class Ids:
 
     def repeats(self) -> NDArray[np.bool_]:
         return np.asarray(self.positions_of(self) != np.arange(len(self)))
+
+    def oddities(self) -> list[str]:
+        """Notes on distinct ids that may be slips. Ids are compared as typed, so none is mended."""
+        if self.numbers is not None:
+            return []
+        notes, text, plain = [], self.text, Ids(folded(self.text), None)
+        first = plain.positions_of(plain)
+        if (alike := np.flatnonzero(first != np.arange(len(self)))).size:
+            notes.append(
+                f"kept apart {alike.size:,} ids that differ from another only in case or Unicode "
+                f"form, such as {text[first[alike[0]]].as_py()!a} and {text[alike[0]].as_py()!a}"
+            )
+        words = text.filter(~matches(text, r"-?\d+"))
+        if 0 < 4 * len(words) < len(self):
+            notes.append(f"most ids are integers, but not {listed(words.to_pylist())}")
+        return notes
+
+
+def is_total(table: Table, name: str) -> bool:
+    """Whether the column ends as a spreadsheet's row of sums starts."""
+    return bool(matches(table.text(name)[-1:], r"(?i)(grand )?(totals?|sum):?").any())
+
+
+def total_row(table: Table) -> DataError:
+    return DataError(f"{table.path} ends in a row of totals, which is no node; delete that row")
 
 
 def whole_numbers(cells: Cells) -> NDArray[np.int64] | None:

@@ -1,6 +1,7 @@
 """Labels and splits from the columns of a node table."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from gfnn_fast.datasets.numbers import NOT_AVAILABLE, read_numbers
 from gfnn_fast.datasets.splits import PARTS, Split, labelled, stratified_split
-from gfnn_fast.datasets.table import Table, listed
+from gfnn_fast.datasets.table import Table, folded, listed
 
 LABEL_NAMES = ("label", "class")
 SPLIT_NAMES = ("split",)
@@ -87,6 +88,7 @@ def _class_key(label: str) -> str:
     """1.0 is 1, and case is ignored except in short codes such as Co and CO."""
     if whole := re.fullmatch(r"(-?\d+)[.,]0+", label):
         return whole[1]
+    label = unicodedata.normalize("NFKC", label)
     return label.casefold() if len(label) > 2 else label
 
 
@@ -95,7 +97,7 @@ def read_split(
 ) -> list[Split]:
     """The split in one column of words, or in three masks."""
     if len(names) == 1:
-        found = pc.index_in(pc.utf8_lower(table.text(names[0])), pa.array(list(_ROLES)))
+        found = pc.index_in(folded(table.text(names[0])), pa.array(list(_ROLES)))
         if found.null_count:
             raise table.fault(names[0], found.is_null(), "is not train, val, test or empty")
         roles = np.array(list(_ROLES.values()))[np.asarray(found)]

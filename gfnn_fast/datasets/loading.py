@@ -178,7 +178,9 @@ def _descend(path: Path, given: Path) -> Path:
 def _tables(path: Path) -> dict[str, Any]:
     """The file arguments of `read_tables`, or nothing if `path` is in a published layout."""
     if path.is_file():
-        return {} if path.suffix.lower() == ".npz" and npz.is_dataset(Npz(path)) else {"edges": path}
+        return (
+            {} if path.suffix.lower() == ".npz" and npz.is_dataset(Npz(path)) else {"edges": path}
+        )
     if find_layout(path):
         return {}
     files: dict[str, Path] = {}

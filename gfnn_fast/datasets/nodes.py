@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from gfnn_fast.datasets.edges import EdgeList
 from gfnn_fast.datasets.files import DataError
-from gfnn_fast.datasets.ids import Ids, number_nodes, whole_numbers
-from gfnn_fast.datasets.table import Table, is_unnamed, key, listed, matches
+from gfnn_fast.datasets.ids import Ids, is_total, number_nodes, total_row, whole_numbers
+from gfnn_fast.datasets.table import Table, folded, is_unnamed, key, listed, matches
 
 ID_NAMES = ("id", "nodeid", "node", "vertexid", "vertex")
+ARRAYS = (".npy", ".npz")
 BY_ROW = "row"  # the id column that says there is none
 
 
@@ -50,6 +51,8 @@ def table_part(table: Table, known: Ids, wanted: str | None, reserved: Sequence[
         ids = Ids.read(table, name)
         if (repeats := ids.repeats()).any():
             raise table.fault(name, repeats, "is listed twice; keep one row for each node")
+        if is_total(table, name) and known.positions_of(Ids(ids.text[-1:], None))[0] < 0:
+            raise total_row(table)
         if known.numbers is not None and _is_words(ids) and not wanted:
             return Part(table.path, len(table), table.without([name]), names=ids, whole=table)
         return Part(table.path, len(table), table.without([name]), ids=ids, whole=table)
@@ -105,10 +108,15 @@ def edge_nodes(
     positions = whole.ids.positions_of(edges.ids)
     if (unknown := positions < 0).any():
         count = (unknown[edges.sources] | unknown[edges.targets]).sum()
+        advice = (
+            "add their rows, delete those edges, "
+            f"or name the ids with --id-column ('{BY_ROW}' for row numbers)"
+        )
+        if pc.all(pc.is_in(folded(edges.ids.text), folded(whole.ids.text))).as_py():
+            advice = "it has them in another letter case or Unicode form, so spell them alike"
         raise DataError(
             f"{edges.path}: {count:,} edges name {unknown.sum():,} nodes that {whole.path} lacks "
-            f"({listed(edges.ids.values()[unknown].tolist())}); add their rows, delete those "
-            f"edges, or name the ids with --id-column ('{BY_ROW}' for row numbers)"
+            f"({listed(edges.ids.values()[unknown].tolist())}); {advice}"
         )
     return whole.ids, positions
 
@@ -122,7 +130,7 @@ def _first_row_number(edges: EdgeList, part: Part) -> int:
         if lowest >= 1 and highest == part.size:
             return 1
         if lowest >= 1 and highest < part.size:
-            if part.table is None:  # an array is indexed from 0
+            if part.path.suffix.lower() in ARRAYS:  # an array is indexed from 0
                 return 0
             raise DataError(
                 f"{edges.path} names rows {lowest} to {highest} of the {part.size:,} in "
@@ -178,7 +186,7 @@ def side_by_side(tables: Sequence[Table], path: Path) -> Table:
         for name, cells in table.columns.items():
             columns[f"{table.path.name}:{name}" if key(name) in taken else name] = cells
     filled = [table for table in tables if table.columns]
-    marks = {table.decimal for table in filled} - {None}
-    decimal = marks.pop() if len(marks) == 1 else "?" if marks else None
+    marks = {table.decimal for table in filled}
+    decimal = marks.pop() if len(marks) == 1 else None if marks <= {None, "."} else "?"
     headed = any(table.headed for table in filled)
     return Table(filled[0].path if filled else path, columns, headed, decimal)

@@ -16,13 +16,19 @@ from gfnn_fast.datasets.ids import Ids
 from gfnn_fast.datasets.labels import LABEL_NAMES, SPLIT_NAMES
 from gfnn_fast.datasets.layouts import npz
 from gfnn_fast.datasets.matrices import Rules, read_matrix_market, read_sparse
-from gfnn_fast.datasets.nodes import BY_ROW, ID_NAMES, Part, edge_nodes, matrix_nodes, table_part
+from gfnn_fast.datasets.nodes import (
+    ARRAYS,
+    BY_ROW,
+    ID_NAMES,
+    Part,
+    edge_nodes,
+    matrix_nodes,
+    table_part,
+)
 from gfnn_fast.datasets.table import Table, key
 from gfnn_fast.datasets.table_files import read_table
 from gfnn_fast.graph import Graph
 from gfnn_fast.graph_file import is_graph_file
-
-_ARRAYS = (".npy", ".npz")
 
 
 @dataclass(frozen=True)
@@ -47,20 +53,29 @@ class Sources:
         require(self.edges)
         opened = {role: self._open(path, role, notes) for role, path in self.files.items()}
         suffix = plain_name(self.edges).suffix
-        if suffix == ".mtx" or (suffix == ".npz" and not npz.is_dataset(Npz(self.edges))):
-            matrix = (
-                read_matrix_market(self.edges)
-                if suffix == ".mtx"
-                else npz.bare_matrix(Npz(self.edges))
-            )
-            parts = self._parts(opened, Ids.of(np.arange(matrix.shape[0])))
-            ids = matrix_nodes(matrix.shape[0], list(parts.values()))
-            return self.rules.matrix_graph(self.edges, matrix, ids.values()), parts
-        if suffix == ".npz" or is_graph_file(self.edges):
-            whole = suffix == ".npz"
-            graph = npz.graph(Npz(self.edges), self.rules) if whole else Graph.open(self.edges)
+        if suffix not in (".mtx", ".npz") and not is_graph_file(self.edges):
+            return self._join_edge_list(opened, notes)
+        columns = self.edge_columns
+        if columns.source or columns.target or columns.weight or self.header is not None:
+            raise DataError(f"{self.edges} is no edge list, so it has no columns or header to name")
+        if suffix == ".mtx":
+            matrix = read_matrix_market(self.edges)
+        elif suffix == ".npz" and not npz.is_dataset(Npz(self.edges)):
+            matrix = npz.bare_matrix(Npz(self.edges))
+        else:
+            graph = npz.graph(Npz(self.edges), self.rules) if suffix == ".npz" else self._saved()
             return graph, self._parts(opened, Ids.of(graph.node_ids)) if opened else {}
-        return self._join_edge_list(opened, notes)
+        parts = self._parts(opened, Ids.of(np.arange(matrix.shape[0])))
+        ids = matrix_nodes(matrix.shape[0], list(parts.values()))
+        return self.rules.matrix_graph(self.edges, matrix, ids.values()), parts
+
+    def _saved(self) -> Graph:
+        """A saved graph is clean already, and keeps whatever loops it was saved with."""
+        graph = Graph.open(self.edges)
+        if graph.weights is None or not self.rules.unweighted:
+            return graph
+        rules = Rules("keep", unweighted=True)
+        return rules.matrix_graph(self.edges, graph.to_scipy(), graph.node_ids)
 
     def _join_edge_list(
         self, opened: dict[str, Table | Part], notes: list[str]
@@ -102,7 +117,7 @@ class Sources:
         return next((part.size for part in parts.values()), len(known))
 
     def _open(self, path: Path, role: str, notes: list[str]) -> Table | Part:
-        if path.suffix.lower() not in _ARRAYS:
+        if path.suffix.lower() not in ARRAYS:
             return read_table(path, self._is_header, notes, **self.text)
         if role == "nodes":
             raise DataError(f"{path} is an array; pass it as --features or --label-file")

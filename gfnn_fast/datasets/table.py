@@ -2,6 +2,7 @@
 
 import fnmatch
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -66,15 +67,15 @@ class Table:
         return next((names[one] for one in keys if one in names), None)
 
     def matching(self, wanted: str) -> list[str]:
-        """Columns by name, by name in another case or spacing, by number, or by pattern."""
+        """Columns by name, by number, by name in another case or spacing, or by pattern."""
         if wanted in self.columns:
             return [wanted]
+        if re.fullmatch(r"-?[1-9]\d{0,8}", wanted) and abs(int(wanted)) <= len(self.columns):
+            return [self.names[int(wanted) - (int(wanted) > 0)]]
         if alike := [name for name in self.columns if key(name) == key(wanted)]:
             if len(alike) > 1:
                 raise DataError(f"{self.path}: {wanted!r} could be {listed(alike)}; spell it so")
             return alike
-        if re.fullmatch(r"-?[1-9]\d{0,8}", wanted) and abs(int(wanted)) <= len(self.columns):
-            return [self.names[int(wanted) - (int(wanted) > 0)]]
         return [name for name in self.columns if fnmatch.fnmatch(name.lower(), wanted.lower())]
 
     def select(self, wanted: Sequence[str]) -> list[str]:
@@ -107,7 +108,17 @@ class Table:
 
 def key(name: str) -> str:
     """A column name without its case, spaces and joining marks."""
-    return re.sub(r"[\s_.:#-]", "", name).casefold()
+    return re.sub(r"[\s_.:#-]", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def folded(cells: Cells) -> Cells:
+    """The cells without differences of letter case or of Unicode form."""
+    plain = pc.all(pc.string_is_ascii(cells), min_count=0).as_py()
+    if not plain:
+        distinct = pc.unique(cells)
+        forms = [unicodedata.normalize("NFKC", one) for one in distinct.to_pylist()]
+        cells = pa.array(forms, pa.string()).take(pc.index_in(cells, distinct))
+    return pc.utf8_lower(cells)
 
 
 def distinct_names(header: Sequence[str]) -> list[str]:

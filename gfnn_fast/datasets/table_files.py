@@ -16,6 +16,7 @@ from gfnn_fast.datasets.numbers import decimal_mark
 from gfnn_fast.datasets.table import Cells, Table, distinct_names, is_unnamed, matches
 
 _BLOCK_BYTES = 16 << 20
+_SPREADSHEET_ERROR = r"#N/A|#[A-Z/0]+[!?]"
 _SPREADSHEETS = (".xlsx", ".xls", ".ods")
 
 
@@ -89,7 +90,9 @@ def _text_columns(path: Path, body: bytes, dialect: Dialect, notes: list[str]) -
                 newlines_in_values=b'"' in body,
                 invalid_row_handler=on_uneven_row,
             ),
-            pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False, column_types=dict.fromkeys(names, pa.string())
+            ),
         )
     except pa.ArrowInvalid as error:
         raise (refused or [DataError(f"{path} cannot be read as a table: {error}")])[0] from None
@@ -101,7 +104,7 @@ def _text_columns(path: Path, body: bytes, dialect: Dialect, notes: list[str]) -
         for cells in columns[1:]:
             keep = pc.or_(keep, _filled(cells))
     keep = np.array(keep, bool)
-    if any(mark[0].encode() in body for mark in COMMENT_MARKS):
+    if any(mark.encode() in body for mark in COMMENT_MARKS):
         keep &= ~_comments(path, columns[0], notes)
     return columns if keep.all() else [cells.filter(keep) for cells in columns]
 
@@ -112,18 +115,24 @@ def _filled(cells: Cells) -> Cells:
 
 def _single_spaces(body: bytes) -> bytes:
     """Aligned columns, with each run of spaces and tabs outside quotes made one space."""
-    untidy = (b"\t", b"  ", b"\n ", b" \n", b" \r")
-    if not (any(run in body for run in untidy) or b" " in (body[:1], body[-1:])):
-        return body
-    body = re.sub(rb'("[^"\n]*")[ \t]+|(?<![^\s])("[^"\n]*")|[ \t]+', rb"\1\2 ", body)
-    return re.sub(rb"(?m)^ | (?=\r|$)", b"", body)
+    if b'"' in body:
+        body = re.sub(rb'("[^"]*")|[ \t]+', lambda found: found[1] or b" ", body)
+    else:
+        body = body.replace(b"\t", b" ")
+        while b"  " in body:
+            body = body.replace(b"  ", b" ")
+    for padded in (b"\n ", b" \n", b" \r", b"\r "):
+        body = body.replace(padded, padded.strip(b" "))
+    return body.strip(b" ")
 
 
 def _comments(path: Path, first: Cells, notes: list[str]) -> Any:
     """The mask of comment rows. "#7" among numbers is one; "#tag" among words is an id."""
     marked, sure = matches(first, "(?s:[#%].*)"), matches(first, f"(?s:{COMMENT})")
+    marked = marked & ~matches(first, _SPREADSHEET_ERROR)
     if (marked & ~sure).any():
         if not marked.all() and (marked | sure | matches(first, r"[\d.+-]*")).all():
+            notes.append(f"{path.name}: skipped {(marked | sure).sum():,} rows as comments")
             return marked | sure
         notes.append(
             f"{path.name}: read {(marked & ~sure).sum():,} rows that start with # or % as data; "

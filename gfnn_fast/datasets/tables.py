@@ -123,7 +123,7 @@ def _sources(
     **rules: Any,
 ) -> Sources:
     files = {"nodes": nodes, "features": features, "labels": label_file}
-    reserved = [*_names(label), *_names(split_column), *_names(columns)]
+    reserved = [*_names(label), *_names(split_column)]
     return Sources(
         Path(edges),
         {role: Path(path) for role, path in files.items() if path is not None},
@@ -131,14 +131,16 @@ def _sources(
         EdgeColumns(source_column, target_column, weight_column, rules.get("unweighted", False)),
         header,
         id_column,
-        named=[*reserved, *_names(id_column), *_names(ignore)],
+        named=[*reserved, *_names(id_column), *_names(columns), *_names(ignore)],
         reserved=reserved,
         text={"decimal": decimal, "encoding": encoding},
     )
 
 
 def _names(given: Names) -> list[str]:
-    return [] if given is None else [str(given)] if np.isscalar(given) else [*map(str, given)]
+    if isinstance(given, str | int):
+        return [str(given)]
+    return [] if given is None else [*map(str, given)]
 
 
 def _aligned(parts: dict[str, Part], graph: Graph) -> tuple[dict[str, Table], Any]:

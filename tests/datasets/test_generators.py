@@ -32,7 +32,7 @@ def test_ba_high_follows_the_paper():
 
 
 def test_attachment_is_preferential():
-    """In the limit, a share 2 / (m + 2) of the nodes keeps the least degree m; uniform gives 1/3."""
+    """A share 2 / (m + 2) of the nodes keeps the least degree m; uniform draws give 1 / (m + 1)."""
     degrees = generators.barabasi_albert(5000, 2).degrees
     assert (degrees == 2).mean() == pytest.approx(0.5, abs=0.03)
 
@@ -58,7 +58,7 @@ def test_ppi_shape():
     components = data.graph.components
     assert (np.bincount(components) > 100).sum() == 24
     train, val, test = (set(components[part]) for part in parts(data.splits[0]))
-    assert not (train & val or train & test or val & test)
+    assert len(train | val | test) == len(train) + len(val) + len(test)
 
 
 def test_a_stand_in_has_exactly_its_shape():

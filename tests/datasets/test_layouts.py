@@ -126,7 +126,9 @@ def test_ogb_agrees_with_its_loader(tmp_path, monkeypatch):
     facts |= dict.fromkeys(["additional node files", "additional edge files"], "None")
     theirs = loader.NodePropPredDataset("ogbn-toy", meta_dict=facts)
     (graph, labels), split = theirs[0], theirs.get_idx_split().values()
-    assert_holds(load_dataset(tmp_path), graph["edge_index"], graph["node_feat"], labels[:, 0], split)
+    assert_holds(
+        load_dataset(tmp_path), graph["edge_index"], graph["node_feat"], labels[:, 0], split
+    )
 
 
 def test_heterophilous_npz(tmp_path):

@@ -51,11 +51,11 @@ def test_an_edge_list_as_people_save_it(write, text):
     assert weights(read_graph(write("edges.csv", text))) == WEIGHTED
 
 
-@pytest.mark.parametrize("text", ["1 2 1700000000\n2 3 1700000009\n", "a,b,time\n1,2,5\n2,3,9\n"])
+@pytest.mark.parametrize("text", ["1 2 5\n2 3 9\n", "a,b,time\n1,2,5\n2,3,9\n"])
 def test_a_third_column_is_no_weight_unless_named(write, text):
     path = write("edges.txt", text)
     assert weights(read_graph(path)) == {(1, 2): 1, (2, 3): 1}
-    assert weights(read_graph(path, weight_column="3"))[2, 3] == float(text.replace(",", " ").split()[-1])
+    assert weights(read_graph(path, weight_column="3")) == {(1, 2): 5, (2, 3): 9}
 
 
 @pytest.mark.parametrize(
@@ -82,6 +82,11 @@ def test_ids_stay_distinct_and_as_typed(write, ids):
     assert pairs(graph) == {tuple(sorted(pair)) for pair in [(a, b), (b, c)]}
 
 
+@pytest.mark.parametrize("text", ['"a" "b"\n"1" 5 6\n"2" 6 7\n', "a;b\n5;6;\n6;7;\n"])
+def test_a_header_one_name_short(write, text):
+    assert pairs(read_graph(write("edges.txt", text))) == {(5, 6), (6, 7)}
+
+
 def test_ids_that_numpy_saved_as_floats_are_integers(tmp_path):
     np.savetxt(tmp_path / "edges.txt", [[0, 1], [1, 2746]], header="made by a script")
     assert pairs(read_graph(tmp_path / "edges.txt")) == {(0, 1), (1, 2746)}
@@ -103,6 +108,9 @@ def test_a_first_row_of_words(write):
         ("1,2\n3,4,5\n6,7,8\n", "'1,2' has 2 cells where the others have 3"),
         ("1,2\n3,4\n5,6,7\n", "'5,6,7' has 3 cells"),
         ("1\n2\n", "one column"),
+        ("1,2\n3,4\nTotal,6\n", "row of totals"),
+        ('src,dst\n1,2\n3,"4\n5,6\n', "quote left open"),
+        pytest.param("1," * 100_001, "past the limit of 100,000", id="too wide"),
         ("src,dst\n1,2\n3,\n", "data row 2: '' is an empty id"),
         ("src,dst\n", "no edges"),
         ("src,dst,weight\n1,2,1\n2,3,-1\n", "data row 2: '-1' is no weight"),
@@ -180,6 +188,14 @@ def test_every_container_gives_the_same_graph(tmp_path, write):
     Graph.from_edges(*ends).save(tmp_path / "g.graph")
     for path in tmp_path.iterdir():
         assert weights(read_graph(path)) == {(0, 1): 1, (1, 2): 1}, path.name
+
+
+def test_options_on_a_saved_graph_are_honoured_or_refused(tmp_path):
+    Graph.from_edges([0, 1], [1, 1], [2, 3], self_loops="keep").save(tmp_path / "g.graph")
+    assert weights(read_graph(tmp_path / "g.graph")) == {(0, 1): 2, (1, 1): 3}
+    assert weights(read_graph(tmp_path / "g.graph", unweighted=True)) == {(0, 1): 1, (1, 1): 1}
+    with pytest.raises(DataError, match="no edge list"):
+        read_graph(tmp_path / "g.graph", weight_column="w")
 
 
 def test_parquet_ids_that_a_float_cannot_tell_apart_are_refused(tmp_path):

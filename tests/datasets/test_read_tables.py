@@ -70,16 +70,58 @@ def test_a_table_of_words_without_a_header(read):
         ("paper,x\n0,1\n1,1\n2,1\n1,5\n", "'1' is listed twice"),
         ("id,x\n0,1\n1,1\n2,1\n,5\n", "is an empty id"),
         ("id,x\n", "no rows"),
-        ("x,y\n0.5,1\n0.7,1\n0.9,1\n0.1,1\n", None),
+        ("id,x\n0,1\n1,1\n2,1\nTotal,3\n", "row of totals"),
         ("x,y\n0.5,1\n0.7,1\n", "2 rows and no ids"),
     ],
 )
 def test_rows_and_edges_must_fit(read, nodes, message):
-    if message is None:
-        assert read(nodes).graph.degrees.tolist() == [1, 2, 1, 0]
-    else:
-        with pytest.raises(DataError, match=message):
-            read(nodes)
+    with pytest.raises(DataError, match=message):
+        read(nodes)
+
+
+def test_a_table_without_ids_goes_by_row(read):
+    data = read("x,y\n0.5,1\n0.75,1\n1.5,1\n2,1\n")
+    assert (data.graph.degrees.tolist(), rows(data)[1]) == ([1, 2, 1, 0], [0.75, 1])
+
+
+@pytest.mark.parametrize("top", ["", "Scores,,\n,,\n", "a,b,c\n", "# made in May\n"])
+def test_a_feature_table_with_or_without_a_header(write, top):
+    features = write("x.csv", top + "(0.5),1,2\n1.5,1,2\n")
+    assert rows(read_tables(write("e.csv", "0,1\n"), features=features))[0] == [-0.5, 1, 2]
+
+
+@pytest.mark.parametrize("top", [",0,1,2", "protein,0,1,2"])
+def test_the_names_that_pandas_gives_columns_are_a_header(read, top):
+    data = read(f"{top}\na,5,6,7\nb,8,9,1\n", edges="a,b\n")
+    assert rows(data) == {"a": [5, 6, 7], "b": [8, 9, 1]}
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "about 1"])
+def test_a_stray_first_cell_is_neither_a_header_nor_a_comment(write, cell):
+    features = write("x.csv", f"{cell},0.5\n1.5,1\n2.5,1\n")
+    with pytest.raises(DataError, match=f"data row 1: '{cell}'"):
+        read_tables(write("e.csv", "0,1\n"), features=features)
+
+
+def test_ids_that_look_alike_are_kept_apart_and_pointed_out(read, write):
+    with pytest.raises(DataError, match="another letter case or Unicode form"):
+        read("id,x\nZoe\u0308,1\nANN,2\n", edges="from,to\nZo\xeb,ann\n")
+    data = read_tables(write("e.csv", "from,to\neve,bob\nEVE,bob\n"))
+    assert data.graph.num_nodes == 3
+    assert "such as 'EVE' and 'eve'" in data.notes[0]
+    data = read_tables(write("e.csv", "from,to\n1,2\n3,4\n5,NaN\n"))
+    assert data.notes == ("most ids are integers, but not 'NaN'",)
+
+
+def test_a_very_long_cell_in_the_first_row(read):
+    data = read(f"id,text,x\n0,{'a' * 200_000},1\n1,b,2\n2,c,3\n")
+    assert rows(data) == {0: [1], 1: [2], 2: [3]}
+
+
+def test_one_file_does_not_lend_its_decimal_mark_to_another(read, write):
+    features = write("x.csv", "id;b\n0;0,5\n1;1\n2;1\n")
+    with pytest.raises(DataError, match="--decimal"):
+        read("id,a\n0,1.250\n1,1\n2,1\n", features=features)
 
 
 def test_edges_may_count_the_rows_of_a_list_of_names(read):
@@ -193,8 +235,14 @@ def test_missing_validation_nodes_come_from_the_training_nodes(read):
 
 def test_inductive_training_rows_do_not_depend_on_test_rows(read):
     head = "id,x,kind,y,split\n0,1,p,0,train\n1,,q,1,train\n2,3,p,0,train\n3,0,p,1,val\n"
-    one, other = (read(head + last, "y", inductive=True) for last in ("4,9,p,0,test", "4,0,r,0,test"))
-    assert one.features[:3].tolist() == other.features[:3].tolist() == [[1, 1, 0], [2, 0, 1], [3, 1, 0]]
+    one, other = (
+        read(head + last, "y", inductive=True) for last in ("4,9,p,0,test", "4,0,r,0,test")
+    )
+    assert (
+        one.features[:3].tolist()
+        == other.features[:3].tolist()
+        == [[1, 1, 0], [2, 0, 1], [3, 1, 0]]
+    )
 
 
 def test_new_data_is_encoded_as_the_training_data_was(read):

@@ -47,7 +47,10 @@ def graphsaint(folder, s):
     sp.save_npz(folder / "adj_full.npz", s.matrix.tocsr().astype(bool))
     np.save(folder / "feats.npy", s.x)
     dump(folder / "class_map.json", {str(n): s.y[n].tolist() for n in reversed(range(s.nodes))})
-    dump(folder / "role.json", dict(zip(("tr", "va", "te"), map(np.ndarray.tolist, s.parts), strict=True)))
+    dump(
+        folder / "role.json",
+        dict(zip(("tr", "va", "te"), map(np.ndarray.tolist, s.parts), strict=True)),
+    )
 
 
 def graphsage(folder, s, name=lambda position: f"t3_{position:x}"):
@@ -88,7 +91,9 @@ def ogb(folder, s):
         "raw/node-label": s.y,
         "raw/num-node-list": [s.nodes],
         "raw/num-edge-list": [len(s.edges)],
-        **dict(zip(("split/time/train", "split/time/valid", "split/time/test"), s.parts, strict=True)),
+        **dict(
+            zip(("split/time/train", "split/time/valid", "split/time/test"), s.parts, strict=True)
+        ),
     }
     for name, table in tables.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -52,7 +52,9 @@ def dataset(archive: Npz, rules: Rules) -> Dataset:
             features = np.empty((whole.num_nodes, 0), np.float32)
         labels = archive["labels"] if "labels" in archive else np.full(whole.num_nodes, -1)
         classes = _names(archive, "class_names")
-        return Dataset(whole, features, labels, (), () if classes is None else [*classes], name=name)
+        return Dataset(
+            whole, features, labels, (), () if classes is None else [*classes], name=name
+        )
 
 
 def _prefix(archive: Npz, matrix: str) -> str | None:

@@ -33,7 +33,9 @@ def _matrix(path: Path, dtype: Any) -> NDArray[Any]:
             names = [str(n) for n in range(block.partition(b"\n")[0].count(b",") + 1)]
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(block),
-                pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False, block_size=len(block) + 1, column_names=names
+                ),
                 pyarrow.csv.ParseOptions(ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(names, pa.from_numpy_dtype(dtype)),
@@ -41,7 +43,9 @@ def _matrix(path: Path, dtype: Any) -> NDArray[Any]:
                 ),
             )
             blocks.append(np.column_stack([np.asarray(cells) for cells in table.columns]))
-        return np.concatenate(blocks) if blocks else np.empty((0, 2), dtype)
+        if not blocks:
+            raise ValueError("it is empty")
+        return np.concatenate(blocks)
 
 
 def ogb_graph(folder: Path, stem: str, rules: Rules) -> Graph:
@@ -78,7 +82,9 @@ def _joined(
     edges = edge_list(links, EdgeColumns(), notes)
     part = table_part(table, edges.ids, table.names[0], ())
     ids, at = edge_nodes(edges, part, None, notes)
-    graph = rules.graph(edge_path, at[edges.sources], at[edges.targets], len(ids), None, ids.values())
+    graph = rules.graph(
+        edge_path, at[edges.sources], at[edges.targets], len(ids), None, ids.values()
+    )
     return graph, table.without(table.names[:1])
 
 
@@ -125,7 +131,9 @@ def linqs_graph(folder: Path, stem: str, rules: Rules) -> Graph:
 
 def linqs(folder: Path, stem: str, rules: Rules) -> Dataset:
     notes: list[str] = []
-    graph, table = _joined(folder / f"{stem}.cites", folder / f"{stem}.content", False, rules, notes)
+    graph, table = _joined(
+        folder / f"{stem}.cites", folder / f"{stem}.content", False, rules, notes
+    )
     *words, label_name = table.names
     features = np.empty((len(table), len(words)), np.float32)
     for number, name in enumerate(words):
