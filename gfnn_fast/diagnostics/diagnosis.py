@@ -75,18 +75,21 @@ def diagnose(
     x = np.empty((graph.num_nodes, 0)) if features is None else features
     x = checked_features(x, graph.num_nodes)
     with (
-        threadpool_limits(thread_count(threads), "blas"),
+        threadpool_limits(None if threads is None else thread_count(threads), "blas"),
         reporting(progress, "Inspecting", analyser.hops + 2 * DEGREE) as advance,
     ):
         reduced, sketch = reduce_features(x, COMPONENTS, analyser.columns, analyser.rng)
+        signal = analyser.signal(sketch, centre=True)
         blocks = [
             analyser.probes(),
-            analyser.signal(sketch, centre=True),
+            signal,
+            analyser.scrambled(signal),
             analyser.label_signal(visible),
             analyser.label_signal(visible, shuffle=True),
         ]
         probes, *signals = analyser.measure(blocks, advance)
-        energy, label_energy, shuffled = (pooled(one) if one.any() else None for one in signals)
+        energies = (pooled(one) if one.any() else None for one in signals)
+        energy, scrambled, label_energy, shuffled = energies
         density, returns = analyser.density(probes), probed_returns(analyser, probes, MAX_HOPS)
 
         edges = LabelEdges(graph, visible)
@@ -114,7 +117,7 @@ def diagnose(
         label_energy,
         shuffled,
         *returns,
-        energy and weigh_hops(graph.num_nodes, density, energy, returns),
+        energy and scrambled and weigh_hops(graph.num_nodes, density, [energy, scrambled], returns),
     )
 
 

@@ -112,6 +112,10 @@ class Analyser:
         block = (values - (self.mass @ values if centre else 0)) / scale
         return np.asarray(block * np.sqrt(self.mass / self.mass.max())[:, None], np.float32)
 
+    def scrambled(self, block: Block) -> Block:
+        """The block under a random sign for each node: its strengths without its pattern."""
+        return block * self.rng.choice(np.array([-1, 1], np.float32), (len(block), 1))
+
     def label_signal(self, labels: KnownLabels, shuffle: bool = False) -> Block:
         """The class indicators, centred on the known nodes and zero on the others."""
         rows = labels.members @ sketch_matrix(labels.classes.size, self.columns, self.rng)

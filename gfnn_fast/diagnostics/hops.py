@@ -5,6 +5,7 @@ Z's energy follows the density of the eigenvalues. Norms are D̃ norms, in units
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,7 @@ from gfnn_fast.graph import Graph
 from gfnn_fast.walks import return_probability
 
 FEWEST_MOMENT_HOPS = 48  # resolves frequencies of about 0.001, where long filters act
+STANDS_OUT = 3.5  # standard errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,13 +112,14 @@ def choose_hops(
         if not sketch.any():
             raise ValueError("the features are empty or all zero, so there is nothing to recover")
         blocks.append(analyser.signal(sketch, centre=False))
-    probes, *signal = analyser.measure(blocks)
+        blocks.append(analyser.scrambled(blocks[-1]))
+    probes, *signals = analyser.measure(blocks)
     steps = range(0, 2 * max_hops + 1, 2)
     returns = return_probability(graph, steps, gamma=gamma, seed=seed, threads=threads)
     return weigh_hops(
         graph.num_nodes,
         analyser.density(probes),
-        pooled(signal[0]) if signal else None,
+        [pooled(signal) for signal in signals],
         (returns.value, returns.stderr),
         frequency_limit,
         noise,
@@ -127,32 +130,23 @@ def choose_hops(
 def weigh_hops(
     num_nodes: int,
     density: Energy,
-    energy: Energy | None,
+    energies: Sequence[Energy],
     returns: tuple[Floats, Floats],
     limit: float | None = None,
     noise: float | None = None,
     delta: float = 0.05,
 ) -> HopChoice:
-    """`choose_hops` from measurements already made."""
-    white = density.shares()
-    noise_share = 0.0 if noise is None else 1 - 1 / (1 + noise * noise)
-    if energy is None:
-        assert limit is not None
-        signal = np.where(limit >= FREQUENCIES, white, 0)
-        signal *= (1 - noise_share) / signal.sum()
+    """`choose_hops` from measurements: no `energies`, or the features' and their scrambled one."""
+    share = None if noise is None else 1 / (1 + noise * noise)
+    if energies:
+        signal, limit, share = _separate(num_nodes, density, *energies, limit=limit, share=share)
     else:
-        observed = energy.shares()
-        if noise is None:
-            noise_share = _noise_share(observed, white, limit or 0)
-        signal = observed - noise_share * white
-        if limit is None:
-            # The signal ends where what lies above is within the chance variation of the noise.
-            chance = math.sqrt(2 / num_nodes * (1 / energy.columns + 1 / density.columns))
-            above = signal.sum() - np.cumsum(signal)
-            limit = float(FREQUENCIES[np.argmax(above <= 2 * chance * noise_share + 1e-4)])
-        signal = np.where(limit >= FREQUENCIES, signal, 0)
+        assert limit is not None
+        assert share is not None
+        signal = np.where(limit >= FREQUENCIES, density.shares(), 0)
+        signal *= share / signal.sum()
     loss = (1 - (1 - FREQUENCIES) ** np.arange(returns[0].size)[:, None]) ** 2
-    return HopChoice(limit, 1 - noise_share, delta, *returns, np.maximum(loss @ signal, 0))
+    return HopChoice(limit, share, delta, *returns, np.maximum(loss @ signal, 0))
 
 
 def probed_returns(analyser: Analyser, probes: Floats, max_hops: int) -> tuple[Floats, Floats]:
@@ -168,9 +162,50 @@ def probed_returns(analyser: Analyser, probes: Floats, max_hops: int) -> tuple[F
     return value, stderr
 
 
-def _noise_share(observed: Floats, white: Floats, limit: float) -> float:
+def _separate(
+    num_nodes: int,
+    density: Energy,
+    energy: Energy,
+    scrambled: Energy,
+    *,
+    limit: float | None,
+    share: float | None,
+) -> tuple[Floats, float, float]:
+    """The signal's energy at each frequency, its frequency limit and its share of the whole.
+
+    White noise has the shape of the density. Noise that is equally strong on all nodes weighs hubs
+    more, as the scrambled features do. The better guess leaves less negative energy to the signal.
+    """
+    observed = energy.shares()
+    guesses = [
+        shape * (_noise_share(observed, shape, limit or 0) if share is None else 1 - share)
+        for shape in (density.shares(), scrambled.shares())
+    ]
+    noise = min(guesses, key=lambda guess: float(np.maximum(guess - observed, 0).sum()))
+    if limit is None:
+        limit = _frequency_limit(observed, noise, num_nodes * energy.columns)
+    if limit is None:
+        return 0 * observed, 0.0, share or 0.0
+    signal = np.where(limit >= FREQUENCIES, observed - noise, 0)
+    return signal, limit, float(np.clip(signal.sum(), 0, 1)) if share is None else share
+
+
+def _frequency_limit(observed: Floats, noise: Floats, cells: int) -> float | None:
+    """The frequency above which no stretch stands out from the noise; None if none does at all."""
+    excess, expected = (np.append(0, np.cumsum(each)) for each in (observed - noise, noise))
+    total, negligible = expected[-1], 1e-3 * excess.max() + 1e-6
+    for start in range(FREQUENCIES.size):
+        within = expected[start:] - expected[start]
+        # Chance moves the features, the noise's measured shape, and its level.
+        stderr = np.sqrt(4 * within * (total + 2 * within) / cells)
+        if (excess[start:] - excess[start] <= STANDS_OUT * stderr + negligible).all():
+            return float(FREQUENCIES[start - 1]) if start else None
+    return 2.0
+
+
+def _noise_share(observed: Floats, shape: Floats, limit: float) -> float:
     """Take the upper half of the spectrum for pure noise, or what of it lies above `limit`."""
-    below = np.cumsum(white)
-    upper = (below > (1 + white[0]) / 2) & ((limit < FREQUENCIES) | (below > 0.9))
-    total = white[upper].sum()
+    below = np.cumsum(shape)
+    upper = (below > (1 + shape[0]) / 2) & ((limit < FREQUENCIES) | (below > 0.9))
+    total = shape[upper].sum()
     return float(min(1, observed[upper].sum() / total)) if total > 0 else 0.0

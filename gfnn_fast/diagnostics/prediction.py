@@ -5,7 +5,7 @@ form, so every label serves both to fit and to test, and two filters are compare
 """
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +24,7 @@ HIGH_HOPS = (1, 2)
 BAND_EDGES = (0.0, 0.4, 0.8, 1.2, 1.6, 2.0)
 MOST_NODES = 6144
 MOST_CLASSES = 128
+MOST_SQUARED_COLUMNS = 16
 PENALTIES = 10.0 ** np.arange(-3, 4)  # in units of the mean eigenvalue of the Gram matrix
 
 
@@ -31,7 +32,7 @@ PENALTIES = 10.0 ** np.arange(-3, 4)  # in units of the mean eigenvalue of the G
 class Score:
     """`skill` is the share of the labels' variance explained, left out: 0 is chance, 1 perfect.
 
-    `accuracy` is None for multi-label data. `gains` holds each node's part of the skill.
+    `accuracy` is None for multi-label data. `gains` holds each node's influence on the skill.
     """
 
     filters: tuple[str, ...]
@@ -90,22 +91,33 @@ class Judge:
         self.nodes, self.multi_label = labels.nodes[rows], labels.multi_label
         self.targets: Floats = labels.members[rows][:, commonest].toarray()
         self.shares = self.targets.mean(0)
-        left_out = (self.targets - self.shares) * rows.size / (rows.size - 1)
-        self._chance_losses = (left_out**2).sum(1)
 
     def score(self, names: tuple[str, ...], *blocks: NDArray[Any]) -> Score:
-        predicted, _ = self._fit(np.hstack([_unit(block) for block in blocks]))
+        predicted = self._best_fit(blocks)[0]
         losses = ((np.clip(predicted, 0, 1) - self.targets) ** 2).sum(1)
+        chance = ((self.shares - self.targets) ** 2).sum(1)
+        unexplained = losses.mean() / chance.mean()
+        gains = 1 - unexplained - (losses - unexplained * chance) / chance.mean()
         hits = self.targets[np.arange(self.nodes.size), predicted.argmax(1)]
-        gains = (self._chance_losses - losses) / (self._chance_losses.mean() or 1)
         return Score(names, None if self.multi_label else float(hits.mean()), gains)
 
     def predict(self, features: NDArray[np.float32]) -> NDArray[Any]:
         """Every node's label, guessed from its own features alone."""
-        rows = features[self.nodes].astype(np.float64)
-        _, weights = self._fit(rows - rows.mean(0))
-        values = features @ weights.astype(np.float32) + (self.shares - rows.mean(0) @ weights)
-        return np.asarray(values > 0.5 if self.multi_label else values.argmax(1))
+        sample = features[self.nodes]
+        _, weights, squares = self._best_fit([sample])
+        starts = range(0, len(features), MOST_NODES)
+        blocks = (_design(features[row : row + MOST_NODES], sample, squares) for row in starts)
+        scores = (block @ weights + self.shares for block in blocks)
+        return np.concatenate([s > 0.5 if self.multi_label else s.argmax(1) for s in scores])
+
+    def _best_fit(self, blocks: Sequence[NDArray[Any]]) -> tuple[Floats, Floats, bool]:
+        """A few columns seldom separate classes by a plane, so their squares get a try too."""
+        options = (False, True) if blocks[0].shape[1] <= MOST_SQUARED_COLUMNS else (False,)
+        fits = [
+            (*self._fit(np.hstack([_design(block, block, squares) for block in blocks])), squares)
+            for squares in options
+        ]
+        return min(fits, key=lambda fit: float(np.linalg.norm(fit[0] - self.targets)))
 
     def _fit(self, x: Floats) -> tuple[Floats, Floats]:
         """Leave-one-out predictions and weights for centred columns, at the best penalty."""
@@ -114,13 +126,17 @@ class Judge:
         moments = rotated.T @ centred
         inverses = 1 / (values[:, None] + PENALTIES * (values.mean() or 1))
         slack = 1 - 1 / len(x) - rotated**2 @ inverses
+        rough, goal = rotated.astype(np.float32), centred.astype(np.float32)
 
-        def residuals(index: int) -> Floats:
-            fitted = rotated @ (inverses[:, index, None] * moments)
-            return np.asarray((centred - fitted) / slack[:, index, None])
+        def loss(index: int) -> float:
+            misses = goal - rough @ (inverses[:, index, None] * moments).astype(np.float32)
+            return float(np.einsum("ij,ij->i", misses, misses) @ slack[:, index] ** -2)
 
-        best = min(range(PENALTIES.size), key=lambda index: np.linalg.norm(residuals(index)))
-        return self.targets - residuals(best), vectors @ (inverses[:, best, None] * moments)
+        best = min(range(PENALTIES.size), key=loss)
+        weights = inverses[:, best, None] * moments
+        residuals = (centred - rotated @ weights) / slack[:, best, None]
+        # The class shares are put back whole: less the node itself, they would vote against it.
+        return self.targets - residuals + centred / (len(x) - 1), vectors @ weights
 
 
 def score_filters(
@@ -175,11 +191,16 @@ def _is_filled(energy: Energy, window: Callable[[Floats], Any], low: float, high
     return passed > 1e-5 and low - 0.1 <= moment / passed <= high + 0.1
 
 
-def _unit(block: NDArray[Any]) -> Floats:
-    """Centred, and scaled to unit norm unless only rounding errors are left."""
-    centred = block - block.mean(0, dtype=np.float64)
-    norm = np.linalg.norm(centred)
-    return np.asarray(centred / norm if norm > 1e-5 * centred.size**0.5 else 0 * centred)
+def _design(block: NDArray[Any], sample: NDArray[Any], squares: bool) -> Floats:
+    """The columns, centred and on one scale as measured on `sample`, and then their squares."""
+    mean = sample.mean(0, dtype=np.float64)
+    scale = np.linalg.norm(sample - mean) / sample.size**0.5
+    scale = scale if scale > 1e-5 else np.inf  # only rounding errors are left
+    values = (block - mean) / scale
+    if not squares:
+        return np.asarray(values)
+    usual = np.minimum(((sample - mean) / scale) ** 2, 9).mean(0)
+    return np.hstack([values, np.minimum(values**2, 9) - usual])
 
 
 def _stderr(values: Floats) -> float:

@@ -9,6 +9,7 @@ from gfnn_fast.diagnostics.prediction import Score, Scores, fewest_hops
 Kind = Literal["low-pass", "high-pass", "mixed", "no-help", "too-few-labels"]
 
 LEAST_LEAD = 0.01  # in skill
+LEAST_VETO = 0.05  # the lead with which raw features overrule the labels' frequency
 LEAD_ERRORS = 2.5  # standard errors; above 2, since several filters get a try
 LEAST_SHIFT = 0.05  # in label frequency
 SHIFT_ERRORS = 3
@@ -52,8 +53,8 @@ def decide(
         return _by_frequency(scores, direction, "labels" if side(labels) else "predicted labels")
     if scores is not None:
         rivals = (scores.low[1], scores.low[2], scores.mixed)
-        blur = LEAD_ERRORS * max(score.lead(scores.raw)[1] for score in rivals)
-        if blur > LARGEST_UNSEEN_LEAD:
+        leads = (score.lead(scores.raw) for score in rivals)
+        if any(lead + LEAD_ERRORS * stderr > LARGEST_UNSEEN_LEAD for lead, stderr in leads):
             return too_few("No filter stands out, but with so few labels a good one could hide.")
     spreads = [found.shuffled_std for found in (labels, predicted) if found and found.shuffled_std]
     if not spreads or SHIFT_ERRORS * min(spreads) > LARGEST_UNSEEN_SHIFT:
@@ -78,7 +79,9 @@ def _by_prediction(scores: Scores) -> Verdict | None:
         "A node's own features and its neighbours' predict the labels better side by side than "
         "under any one filter.",
     )
-    if _beats(scores.mixed, best) and scores.mixed.skill - best.skill > LEAST_MIXED_SHARE * gain:
+    both_help = all(_beats(one, scores.raw) for one in (scores.low[low], scores.high[high]))
+    worth_it = scores.mixed.skill - best.skill > LEAST_MIXED_SHARE * gain
+    if _beats(scores.mixed, best) and (both_help or worth_it):
         return mixed
     if scores.low[low].skill >= scores.high[high].skill:
         if _beats(scores.low[low], scores.raw):
@@ -98,12 +101,12 @@ def _by_frequency(scores: Scores | None, direction: int, subject: str) -> Verdic
         return Verdict(kind, DEFAULT_HOPS, names, f"{reason}. The hops are the paper's default.")
     family = scores.low if direction < 0 else scores.high
     hops = fewest_hops(family)
-    if _beats(scores.raw, family[hops]):
+    if _beats(scores.raw, family[hops], LEAST_VETO):
         return Verdict("no-help", 0, (), f"{reason}, but the raw features beat a {kind} filter.")
-    reason += ", though a linear classifier does about as well on the raw features."
+    reason += ", though the classifier does no better than on the raw features."
     return Verdict(kind, hops, family[hops].filters, reason)
 
 
-def _beats(score: Score, other: Score) -> bool:
+def _beats(score: Score, other: Score, least: float = LEAST_LEAD) -> bool:
     lead, stderr = score.lead(other)
-    return lead > max(LEAST_LEAD, LEAD_ERRORS * stderr)
+    return lead > max(least, LEAD_ERRORS * stderr)

@@ -75,6 +75,7 @@ def _bands(axes: Axes, found: Diagnosis) -> None:
     axes.axhline(found.scores.raw.skill, color=GREY, linestyle=":", label="raw features")
     axes.set(xlabel="frequency", ylabel="skill", xlim=(0, 2))
     axes.set_xticks(np.linspace(0, 2, len(bands) + 1))
+    axes.margins(y=0.12)
     _include_zero(axes)
 
 
@@ -82,7 +83,8 @@ def _bar(axes: Axes, middle: float, width: float, score: Score | None) -> None:
     if score is None:
         axes.text(middle, 0, "empty", color=GREY, ha="center", va="bottom")
     else:
-        axes.bar(middle, score.skill, width, yerr=score.stderr, color=BLUE, ecolor="black")
+        bar = axes.bar(middle, score.skill, width, yerr=score.stderr, color=BLUE, ecolor="black")
+        axes.bar_label(bar, [f"{score.skill:z.2f}"], padding=2)
 
 
 def _energy(axes: Axes, found: Diagnosis) -> None:

@@ -100,7 +100,7 @@ def _bands(found: Diagnosis) -> list[Summary]:
 
 def _denoising(choice: HopChoice) -> Summary:
     """Without a signal there is nothing to recover, and so no k."""
-    shows = choice.signal_share > 0 and choice.frequency_limit > 0
+    shows = choice.signal_share > 0
     return {
         "hops": choice.hops if shows else None,
         "corollary_hops": choice.corollary_hops if shows else None,

@@ -65,7 +65,7 @@ def render_text(summary: Summary) -> str:
         if majority is not None:
             rows.insert(0, ("commonest class", {"accuracy": majority}))
         for name, score in rows:
-            skill = f"{score['skill']:.2f} ± {score['stderr']:.2f}" if "skill" in score else ""
+            skill = f"{score['skill']:z.2f} ± {score['stderr']:.2f}" if "skill" in score else ""
             accuracy = "" if majority is None else f"{score['accuracy']:.1%}"
             lines.append(f"    {name:<30}{skill:>12}{accuracy:>11}")
     return "\n".join(line.rstrip() for line in lines)

@@ -189,7 +189,10 @@ def node_samples(
             of_pairs = max(0.0, pair_squares - 2 * collided * collided / pairs)
             variance = max(jackknife - of_pairs, jackknife / 2) + (2 * weights / walkers) ** 2
             value[sample, column] = collided + returned
-            stderr[sample, column] = variance**0.5
+            # Counts of pairs are skewed: an estimate that is too low has too low a variance too.
+            # So the error is scaled to a value one standard error higher.
+            error = variance**0.5
+            stderr[sample, column] = error * (1 + error / max(error, collided + returned))
 
 
 @kernel

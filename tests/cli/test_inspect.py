@@ -1,0 +1,132 @@
+import base64
+import json
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from gfnn_fast.cli import main
+from tests.diagnostics.planted import block_model, class_features
+
+HOSTILE = ["<script>alert(1)</script>", "$\\frac{$ & {{ 7 * 7 }}", "<img src=x onerror=y> 猫"]
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.words = set(), [], []
+        self.feed(path.read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.words.append(data)
+
+
+@pytest.fixture
+def tables(tmp_path):
+    """Writes a smooth data set as tables, and returns the options that name them."""
+
+    def write(names=("a", "b", "c"), test_shift=0, width=6):
+        graph, labels = block_model(0.9, nodes=300)
+        edges = graph.to_scipy().tocoo()
+        pairs = [f"{i},{j}" for i, j in zip(edges.row, edges.col, strict=True)]
+        (tmp_path / "edges.csv").write_text("\n".join(["source,target", *pairs]))
+        rows = [",".join(["id", "topic", "split", *(f"x{i}" for i in range(width))])]
+        for node, values in enumerate(class_features(labels, 0.3, width)):
+            part = ("train", "train", "val", "test")[node % 4]
+            name = names[(labels[node] + test_shift * node * (part == "test")) % 3]
+            rows.append(",".join([str(node), name, part, *map(str, values)]))
+        (tmp_path / "nodes.csv").write_text("\n".join(rows), "utf-8")
+        files = ["--edges", tmp_path / "edges.csv", "--nodes", tmp_path / "nodes.csv"]
+        return [*files, "--label", "topic", "--split-column", "split"]
+
+    return write
+
+
+@pytest.fixture
+def inspect(capsys):
+    def run(*arguments, status=0):
+        assert main(["inspect", *map(str, arguments)]) == status
+        return capsys.readouterr()
+
+    return run
+
+
+def test_the_terminal_gets_a_short_verdict(inspect):
+    lines = inspect("ba-high").out.splitlines()
+    assert lines[0].startswith("Verdict: high-pass, ")
+    assert len(lines) < 24
+    assert max(map(len, lines)) <= 100
+    for words in ("shuffled", "R(2k)", "commonest class", "raw features"):
+        assert any(words in line for line in lines)
+
+
+def test_json_stays_alone_on_standard_output(inspect, tables, tmp_path):
+    found = json.loads(inspect(*tables(), "--json", "-o", tmp_path / "report.html").out)
+    assert found["verdict"] == "low-pass"
+    assert found["filters"] == [f"low:{found['hops']}"]
+    assert found["data"]["known_labels"] == 225
+    assert found["labels"]["frequency"] < 0.3 < 0.9 < found["labels"]["shuffled"]
+    assert [row["name"] for row in found["classes"]] == ["a", "b", "c"]
+    for key in ("eigenvalues", "features", "labels", "shuffled_labels"):
+        assert sum(band[key] for band in found["bands"]) == pytest.approx(1, abs=1e-3)
+
+
+def test_test_labels_change_nothing(inspect, tables, tmp_path):
+    first, second = (
+        (inspect(*tables(test_shift=shift), "--json", "-o", page).out, page.read_bytes())
+        for shift, page in enumerate([tmp_path / "first.html", tmp_path / "second.html"])
+    )
+    assert first == second
+
+
+def test_the_page_stands_alone_and_keeps_text_as_text(inspect, tables, tmp_path):
+    inspect(*tables(HOSTILE), "-o", tmp_path / "report.html")
+    page = Page(tmp_path / "report.html")
+    assert set(HOSTILE) <= set(page.words)
+    assert "script" not in page.tags
+    assert len(page.links) == 5
+    for link in page.links:
+        kind, content = link.split(",")
+        assert kind == "data:image/svg+xml;base64"
+        assert ElementTree.fromstring(base64.b64decode(content)).tag.endswith("svg")
+
+
+def test_labels_without_features(inspect, tables, tmp_path):
+    assert inspect(*tables(width=0), "-o", tmp_path / "r.html").out.startswith("Verdict: low-pass")
+    assert len(Page(tmp_path / "r.html").links) == 2
+
+
+def test_a_bare_graph_still_shows_its_spectrum(inspect, tmp_path):
+    graph = tmp_path / "<b>ring.txt"
+    np.savetxt(graph, [(i, (i + 1) % 40) for i in range(40)], "%d")
+    found = json.loads(inspect(graph, "--json", "--gamma", 0, "-o", tmp_path / "r.html").out)
+    assert (found["verdict"], found["labels"], found["classes"]) == ("too-few-labels", None, [])
+    assert found["return_probability"]["value"][:3] == pytest.approx([1, 1 / 2, 3 / 8], abs=1e-6)
+    assert "b" not in Page(tmp_path / "r.html").tags
+
+
+def test_another_split_reads_other_labels(inspect):
+    first, second = (json.loads(inspect("ba-high", "--json", "--split", i).out) for i in (0, 1))
+    assert first["labels"] != second["labels"]
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "words"),
+    [
+        ("--split", "99", "no split 99"),
+        ("--gamma", "nan", "gamma"),
+        ("-o", "missing/report.html", "does not exist"),
+        ("-o", "nodes.csv", "must end in .html"),
+    ],
+)
+def test_mistakes_get_one_line(inspect, monkeypatch, tmp_path, option, value, words):
+    monkeypatch.chdir(tmp_path)
+    printed = inspect("ba-high", option, value, status=1)
+    assert words in printed.err.splitlines()[-1]
+    assert not printed.out
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,160 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose
+
+from gfnn_fast import filters
+from gfnn_fast.datasets import load_dataset
+from gfnn_fast.datasets.generators import ba_high, two_circles
+from gfnn_fast.diagnostics import diagnose, prediction
+from gfnn_fast.diagnostics.labels import known_labels
+from tests.diagnostics.planted import block_model, class_features
+from tests.graphs import complete, edgeless, path, star
+from tests.oracles import exact_eigenpairs, exact_filter, random_graph
+
+KNOWN = np.arange(600)
+
+
+def verdict_on(data, split=0):
+    known = np.append(data.splits[split].train, data.splits[split].val)
+    return diagnose(data.graph, data.features, data.labels, known, threads=1).verdict
+
+
+@pytest.mark.parametrize(
+    ("name", "kinds"),
+    [
+        ("cora", {"low-pass"}),
+        ("citeseer", {"low-pass"}),
+        ("heterophilous/texas.npz", {"high-pass", "mixed", "no-help"}),
+        ("heterophilous/wisconsin.npz", {"high-pass", "mixed", "no-help"}),
+        ("heterophilous/minesweeper.npz", {"mixed"}),
+    ],
+)
+def test_verdicts_on_published_data(data_dir, name, kinds):
+    data = load_dataset(data_dir / name)
+    assert {verdict_on(data, split).kind for split in range(len(data.splits))[:3]} <= kinds
+
+
+@pytest.mark.parametrize("split", range(4))
+def test_verdicts_on_the_papers_synthetic_data(split):
+    assert verdict_on(ba_high(seed=split), split).kind == "high-pass"
+    assert verdict_on(two_circles(1500, train=0.05, val=0.05), split).kind == "low-pass"
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("homophily", "kinds"), [(0.9, {"low-pass"}), (1 / 3, {"no-help"}), (0, {"high-pass", "mixed"})]
+)
+def test_verdicts_follow_planted_homophily(homophily, kinds, seed):
+    graph, labels = block_model(homophily, seed=seed)
+    verdict = diagnose(graph, class_features(labels, 0.25, seed=seed), labels, KNOWN).verdict
+    assert verdict.kind in kinds
+    assert (
+        max((filters.parse(text).degree() for text in verdict.filters), default=0) == verdict.hops
+    )
+
+
+def test_labels_that_need_own_and_neighbours_features_are_mixed():
+    graph = random_graph(900, 4000, seed=0)
+    x = np.random.default_rng(0).standard_normal((900, 2))
+    around = exact_filter(graph, x[:, 1:], lambda value: 1 - value, gamma=0)[:, 0]
+    labels = (x[:, 0] + around / around.std() > 0).astype(int)
+    assert diagnose(graph, x, labels, KNOWN).verdict.kind == "mixed"
+
+
+@pytest.mark.parametrize(
+    ("homophily", "kind"), [(0.9, "low-pass"), (1 / 3, "no-help"), (0, "high-pass")]
+)
+@pytest.mark.parametrize("features", [None, np.ones((900, 2))], ids=["none", "constant"])
+def test_labels_alone_give_a_verdict(homophily, kind, features):
+    graph, labels = block_model(homophily)
+    found = diagnose(graph, features, labels, KNOWN)
+    assert (found.verdict.kind, found.scores, found.denoising) == (kind, None, None)
+
+
+@pytest.mark.parametrize("known", [[], range(11), range(12), range(25), range(0, 900, 3)])
+def test_too_few_labels(known):
+    graph, labels = block_model(0.5, degree=4)
+    found = diagnose(graph, class_features(labels, 0.1), labels, list(known))
+    assert (found.verdict.kind, found.verdict.hops) == ("too-few-labels", None)
+
+
+def test_multi_label_data():
+    graph, classes = block_model(0.9, classes=4)
+    labels = np.column_stack([classes % 2, classes // 2, 0 * classes])
+    found = diagnose(graph, class_features(classes, 0.25), labels, KNOWN)
+    assert found.verdict.kind == "low-pass"
+    assert found.scores.raw.accuracy is None
+
+
+@pytest.mark.parametrize("width", [16, 17, 128, 129, 700])
+@pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
+def test_any_width_and_storage_in_any_units(width, store):
+    graph, labels = block_model(0.9, nodes=300)
+    x = class_features(labels, width**-0.5, width)
+    units = 10.0 ** np.linspace(-6, 6, width)
+    plain, scaled = (diagnose(graph, store(v), labels, np.arange(200)) for v in (x, x * units))
+    assert plain.verdict.kind == "low-pass"
+    assert scaled.scores.low[2].skill == pytest.approx(plain.scores.low[2].skill, abs=1e-3)
+
+
+@pytest.mark.parametrize("graph", [edgeless(30), star(29), complete(30), path(30), edgeless(1)])
+@pytest.mark.parametrize("gamma", [0, 1])
+def test_degenerate_graphs_give_finite_figures(graph, gamma):
+    nodes = np.arange(graph.num_nodes)
+    found = diagnose(graph, class_features(nodes % 2, 1, 3), nodes % 2, nodes, gamma=gamma)
+    values, _ = exact_eigenpairs(graph, "rw", gamma)
+    expected = ((1 - values) ** (2 * np.arange(17)[:, None])).mean(1)
+    assert_allclose(found.returns, expected, atol=1e-5)
+    if graph.num_edges:
+        assert np.isfinite([score.skill for score in found.scores.low.values()]).all()
+    else:
+        assert found.verdict.reason == "The graph has no edges."
+
+
+def test_probed_return_probabilities_have_honest_errors():
+    graph = random_graph(700, 1500, seed=0, weighted=True)
+    exact = ((1 - exact_eigenpairs(graph)[0]) ** (2 * np.arange(1, 17)[:, None])).mean(1)
+    runs = [diagnose(graph, None, np.zeros(700), [], seed=seed) for seed in range(20)]
+    scores = np.array([(run.returns[1:] - exact) / run.returns_stderr[1:] for run in runs])
+    assert 0.6 < np.sqrt((scores**2).mean()) < 1.4
+
+
+def test_scores_equal_refitting_without_each_node(monkeypatch):
+    monkeypatch.setattr(prediction, "PENALTIES", np.array([0.5]))
+    graph, labels = block_model(0.8, nodes=90)
+    x, known = class_features(labels, 0.4), np.arange(50)
+    scores = diagnose(graph, x, labels, known).scores
+    targets = np.eye(3)[labels[known]]
+    for score, response in (
+        (scores.raw, np.ones_like),
+        (scores.low[3], lambda value: (1 - value) ** 3),
+        (scores.high[2], np.square),
+    ):
+        z = exact_filter(graph, (x - x.mean(0)) / x.std(0), response)[known]
+        penalty = 0.5 * 50 * z.var(0).mean() * np.eye(20)
+        predicted = np.empty_like(targets)
+        for node in known:
+            rest = z[known != node] - (mean := z[known != node].mean(0))
+            weights = np.linalg.solve(rest.T @ rest + penalty, rest.T @ targets[known != node])
+            predicted[node] = targets.mean(0) + (z[node] - mean) @ weights
+        error = ((predicted.clip(0, 1) - targets) ** 2).mean(0).sum()
+        assert score.skill == pytest.approx(1 - error / targets.var(0).sum(), abs=1e-5)
+        assert score.accuracy == (predicted.argmax(1) == labels[known]).mean()
+
+
+def test_the_band_that_holds_the_labels_predicts_best():
+    graph = path(600)
+    values, vectors = exact_eigenpairs(graph, "rw", 1)
+    rng = np.random.default_rng(0)
+    signal = vectors @ (rng.standard_normal(600) * (np.abs(values - 0.6) < 0.05))
+    x = signal / signal.std() + rng.standard_normal(600)
+    bands = diagnose(graph, x, signal > 0, KNOWN).scores.bands
+    assert bands[4] is None  # a path with loops has no eigenvalue above 4 / 3
+    assert np.argmax([band.skill for band in bands[:3]]) == 1
+
+
+def test_a_sample_keeps_rare_classes_whole(monkeypatch):
+    monkeypatch.setattr(prediction, "MOST_NODES", 100)
+    labels = known_labels(path(5000), np.arange(5000) % 250 == 0, None)
+    assert prediction.Judge(labels, np.random.default_rng(0)).targets.sum(0).tolist() == [80, 20]
