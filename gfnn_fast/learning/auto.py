@@ -56,7 +56,7 @@ _DEEP = replace(
 
 
 def candidates(data: Dataset, rows: int, words: bool, use_labels: bool) -> tuple[Candidate, ...]:
-    """The candidates for `rows` training nodes; `words` says that the features are a bag of them."""
+    """The candidates for `rows` training nodes; `words` marks bag-of-words features."""
     context: tuple[Channel, ...] = ()
     if not data.inductive:  # the training subgraph has other degrees, and labels on every node
         spread = use_labels and data.graph.num_nodes * data.num_classes <= _MAX_LABEL_CELLS

@@ -67,14 +67,10 @@ def fill_bank(
 ) -> Bank:
     """The `rows` of every channel. Channels of one source and Laplacian share their hops."""
     groups = defaultdict(list)
-    for channel in dict.fromkeys(channels):
+    for channel in channels:
         groups[channel.source, channel.norm, channel.gamma].append(channel)
-    bank = {
-        channel: workspace.empty(
-            len(rows), channel.width(signals.features.shape[1], signals.classes)
-        )
-        for channel in dict.fromkeys(channels)
-    }
+    sizes = signals.features.shape[1], signals.classes
+    bank = {one: workspace.empty(len(rows), one.width(*sizes)) for one in channels}
     for (source, _, _), group in groups.items():
         out = [bank[channel] for channel in group]
         if source == "features":
@@ -119,7 +115,7 @@ def _filter(graph: Graph, x: Features, group: list[Channel], rows: Array, out: l
 
 
 def _spread_labels(signals: Signals, group: list[Channel], rows: Array, out: list[Array]) -> None:
-    """Filter the known labels fold by fold, leaving each labelled node's own fold out of its row."""
+    """Filter the known labels fold by fold, leaving a labelled node's own fold out of its row."""
     for total in out:
         total[:] = 0
     known, nodes = signals.labels, signals.graph.num_nodes

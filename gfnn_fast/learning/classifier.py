@@ -1,6 +1,7 @@
 """NodeClassifier: fit, predict, save and load any of the named models."""
 
 import os
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -194,7 +195,7 @@ def _checked_channel(model: str, **fields: Any) -> dict[str, Any]:
         )
     if isinstance(given.get("filter"), str):
         given["filter"] = filters.parse(given["filter"])
-    checked = Channel(**{"filter": filters.low_pass(0)} | given)
+    checked = replace(Channel(filters.low_pass(0)), **given)
     return {name: getattr(checked, name) for name in given}
 
 

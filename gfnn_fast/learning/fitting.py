@@ -58,7 +58,7 @@ def fit(
             train_labels,
             views.val.rows(candidate, device),
             val_labels,
-            views.unlabelled and views.unlabelled.rows(candidate, device),
+            views.unlabelled.rows(candidate, device) if views.unlabelled else None,
         )
         with seeded(seed, device):
             network = candidate.build(data.num_features, data.num_classes)
@@ -96,7 +96,8 @@ def blend(predicted: Sequence[Array], labels: Array) -> list[float]:
     counts = np.zeros(len(predicted))
     total = np.zeros(predicted[0].shape)
     for step in range(1, _BLEND_STEPS + 1):
-        best = np.argmin([row_losses((total + one) / step, labels).mean() for one in predicted])
+        losses = [row_losses((total + one) / step, labels).mean() for one in predicted]
+        best = int(np.argmin(losses))
         counts[best] += 1
         total += predicted[best]
     return [float(count) / _BLEND_STEPS for count in counts]

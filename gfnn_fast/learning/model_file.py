@@ -14,7 +14,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 
 from gfnn_fast import filters
-from gfnn_fast.arguments import one_of, real_number
+from gfnn_fast.arguments import one_of, real_number, whole_number
 from gfnn_fast.atomic import atomic_path
 from gfnn_fast.datasets.encoding import Encoding
 from gfnn_fast.learning.arrays import Array
@@ -63,7 +63,7 @@ def read(path: Path) -> tuple[Model, dict[str, Any]]:
         metadata = file.metadata() or {}
         if metadata.get("format") != FORMAT:
             raise ValueError("it holds some other program's tensors")
-        version = int(metadata["version"])
+        version = whole_number(int(metadata["version"]), "the version", least=1)
         tensors = file.get_tensors()
     if version > VERSION:
         raise ValueError(
@@ -82,9 +82,7 @@ def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except (SafetensorError, ValueError, TypeError, LookupError, RuntimeError) as error:
-        reason = (
-            f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
-        )
+        reason = "it lacks " * isinstance(error, KeyError) + " ".join(str(error).split())
         raise ValueError(
             f"{path} is damaged or is no gfnn-fast model ({reason[:200]}); "
             "copy it again, or write one with `gfnn train --save`"
@@ -165,6 +163,7 @@ def _member(stored: dict[str, Any], state: dict[str, Array], features: int, clas
         Channel(**one | {"filter": filters.parse(str(one["filter"]))}) for one in stored["channels"]
     )
     candidate = Candidate(str(stored["name"]), channels, Settings(**stored["settings"]))
+    real_number(stored["outcome"]["temperature"], "temperature", positive=True)
     with torch.device("meta"):  # sizes that the file only claims allocate nothing
         network = candidate.build(features, classes)
     weights = {name: torch.tensor(x, dtype=torch.float32) for name, x in state.items()}

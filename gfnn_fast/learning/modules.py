@@ -107,7 +107,7 @@ class PolynomialConv(nn.Module):
     def forward(self, graph: Graph, x: Tensor) -> Tensor:
         laplacian = filters.high_pass(1)
         *lower, top = self.coefficients.unbind()
-        y = x @ top
+        y: Tensor = x @ top
         for theta in reversed(lower):  # Horner's rule
             y = propagate(graph, y, laplacian, norm=self.norm, gamma=self.gamma) + x @ theta
         return y + self.bias

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from gfnn_fast.learning.settings import Settings
 
-_ACTIVATIONS = {"relu": nn.ReLU, "prelu": nn.PReLU, "gelu": nn.GELU}
+_ACTIVATIONS: dict[str, type[nn.Module]] = {"relu": nn.ReLU, "prelu": nn.PReLU, "gelu": nn.GELU}
 _GATE_SPEED = 3.0  # the gates move this much faster than other weights
 _GATE_TOTAL = 4.0
 
@@ -45,10 +45,10 @@ class Perceptron(nn.Module):
         x = channels[0] if len(channels) == 1 else torch.cat(channels, dim=1)
         if self.settings.unit_rows:
             x = functional.normalize(x)
-        x = self.maps[0](drop(x, self.settings.input_dropout, self.training))
+        y: Tensor = self.maps[0](drop(x, self.settings.input_dropout, self.training))
         for index, activate in enumerate(self.activations, start=1):
-            x = self.maps[index](drop(activate(x), self.settings.dropout, self.training))
-        return x
+            y = self.maps[index](drop(activate(y), self.settings.dropout, self.training))
+        return y
 
 
 class GatedNetwork(nn.Module):

@@ -123,4 +123,5 @@ def _unit_rows(features: Features, rows: Array, order: int) -> Features:
         x.sum_duplicates()
     norms = abs(x).power(order).sum(axis=1) ** (1 / order)
     x.data *= np.repeat(_inverse(norms, 0), np.diff(x.indptr))
-    return sp.csr_array(x, dtype=np.float32)
+    unit: Features = x.astype(np.float32)
+    return unit

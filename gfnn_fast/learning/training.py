@@ -82,7 +82,7 @@ def predict_logits(network: nn.Module, rows: Rows) -> Tensor:
     return torch.cat([network(*rows.inputs(slice(at, at + step))).cpu() for at in starts])
 
 
-@torch.enable_grad()  # type: ignore[no-untyped-call]
+@torch.enable_grad()
 def train(
     network: nn.Module,
     task: Task,
@@ -102,7 +102,7 @@ def train(
     batch_size = count if task.train.whole else settings.rows_per_step(count)
     for epoch in range(1, settings.epochs + 1):
         network.train()
-        for batch in torch.randperm(count).split(batch_size):
+        for batch in torch.split(torch.randperm(count), batch_size):
             optimizer.zero_grad()
             loss = _supervised_loss(network, task, np.sort(batch.numpy()))
             if settings.consistency and task.unlabelled is not None:
@@ -163,7 +163,7 @@ def _consistency_loss(network: nn.Module, rows: Rows) -> Tensor:
     """Pull predictions under dropout towards the sharpened prediction without it."""
     inputs = rows.inputs(torch.randint(rows.count, (_UNLABELLED_ROWS,)).numpy())
     with torch.no_grad():
-        target = (network.eval()(*inputs) / _SHARPENING).softmax(dim=1)
+        target: Tensor = (network.eval()(*inputs) / _SHARPENING).softmax(dim=1)
     noisy: Tensor = network.train()(*inputs).softmax(dim=1)
     return (noisy - target).square().sum(dim=1).mean()
 

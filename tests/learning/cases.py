@@ -1,0 +1,87 @@
+"""Small data sets whose best model is known by construction."""
+
+import csv
+from dataclasses import replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from gfnn_fast import Dataset, Graph, Split
+from gfnn_fast.learning import NodeClassifier
+
+
+def blocks(n=240, classes=3, signal=0.6, inside=0.9, seed=0, width=6, degree=8):
+    """Noisy class means as features; the share `inside` of the edges stays in a class."""
+    rng = np.random.default_rng(seed)
+    labels = rng.permutation(n) % classes
+    sources = rng.integers(0, n, n * degree // 2)
+    step = np.where(rng.random(sources.size) < inside, 0, rng.integers(1, classes, sources.size))
+    members = np.argsort(labels, kind="stable").reshape(classes, -1)
+    wanted = (labels[sources] + step) % classes
+    targets = members[wanted, rng.integers(0, n // classes, sources.size)]
+    features = signal * np.eye(classes, width)[labels] + rng.standard_normal((n, width))
+    split = Split(*np.split(rng.permutation(n), [n // 2, 3 * n // 4]))
+    return Dataset(Graph.from_edges(sources, targets, num_nodes=n), features, labels, [split])
+
+
+def words(n=240, vocabulary=120, seed=0):
+    """Sparse word counts, in which each class favours a third of the vocabulary."""
+    data = blocks(n, seed=seed)
+    favoured = np.arange(vocabulary) % 3 == data.labels[:, None]
+    counts = np.random.default_rng(seed).poisson(np.where(favoured, 0.12, 0.04))
+    return replace(data, features=sp.csr_array(counts))
+
+
+def multi_label(seed=0):
+    data = blocks(classes=4, signal=1.0, seed=seed)
+    labels = np.column_stack([data.labels % 2, data.labels // 2, data.labels == 0])
+    return Dataset(data.graph, data.features, labels, data.splits, ["odd", "high", "first"])
+
+
+def named(data, prefix="n"):
+    ids = [f"{prefix}{node}" for node in range(data.graph.num_nodes)]
+    return replace(data, graph=Graph.from_scipy(data.graph.to_scipy(), node_ids=ids))
+
+
+def side_by_side(first, second, **changes):
+    """Both graphs with no edge between them, and the first one's split."""
+    graph = Graph.from_scipy(sp.block_diag([first.graph.to_scipy(), second.graph.to_scipy()]))
+    features = np.concatenate([first.features, second.features])
+    labels = np.concatenate([first.labels, second.labels])
+    return replace(first, graph=graph, features=features, labels=labels, **changes)
+
+
+def unlabelled(data):
+    return Dataset(data.graph, data.features, np.full(data.graph.num_nodes, -1))
+
+
+def quick(model, epochs=4, **options):
+    return NodeClassifier(model, epochs=epochs, **options)
+
+
+def accuracy(model, data, nodes=None):
+    nodes = data.splits[0].test if nodes is None else nodes
+    return np.mean(model.predict(data, nodes) == data.labels[nodes])
+
+
+def write_tables(folder, data, ids=None, names=("red", "green", "blue")):
+    """Write edges.csv and nodes.csv, and return the command-line options that read them."""
+    ids = ids or [f"user{node}" for node in range(data.graph.num_nodes)]
+    pairs = zip(*sp.triu(data.graph.to_scipy()).nonzero(), strict=True)
+    write_csv(folder / "edges.csv", [["source", "target"], *([ids[u], ids[v]] for u, v in pairs)])
+    nodes = (
+        [node, f"{x[0]:.3f}", f"{x[1]:.3f}", "north" if x[2] > 0.3 else "south", names[label]]
+        for node, x, label in zip(ids, data.features, data.labels, strict=True)
+    )
+    write_csv(folder / "nodes.csv", [["id", "age", "score", "region", "team"], *nodes])
+    return ["--edges", str(folder / "edges.csv"), "--nodes", str(folder / "nodes.csv")]
+
+
+def write_csv(path, rows):
+    with open(path, "w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+
+
+def read_csv(path):
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.reader(file))

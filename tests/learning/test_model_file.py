@@ -1,0 +1,116 @@
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from safetensors import safe_open
+
+import gfnn_fast as gf
+from gfnn_fast.learning import MODELS, NodeClassifier, model_file
+from tests.learning import cases
+from tests.learning.cases import quick
+
+DATA = cases.blocks()
+KEPT = Path(__file__).with_name("format-1")
+
+
+@pytest.fixture(scope="module")
+def content(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model.safetensors"
+    quick("gfnn-low", hidden=4).fit(DATA).save(path)
+    return path.read_bytes()
+
+
+@pytest.fixture
+def path(tmp_path, content):
+    (tmp_path / "model.safetensors").write_bytes(content)
+    return tmp_path / "model.safetensors"
+
+
+def opened(path):
+    with safe_open(path, "numpy") as file:
+        return file.get_tensors(), file.metadata()
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_loaded_model_is_the_saved_one(model, tmp_path):
+    data = cases.named(DATA, "é,")
+    saved = quick(model, np.int64(3), seed=7).fit(data)
+    saved.save(tmp_path / "first")
+    NodeClassifier.load(tmp_path / "first").save(tmp_path / "second")
+    loaded = NodeClassifier.load(tmp_path / "second")
+    assert np.array_equal(loaded.predict_proba(data), saved.predict_proba(data))
+    assert (repr(loaded), loaded.report) == (repr(saved), saved.report)
+    assert loaded.class_names == data.class_names
+
+
+def test_a_chosen_filter_is_saved_and_python_code_is_not(path, content):
+    code = quick("sgc", filter=gf.filters.from_response(np.cos)).fit(DATA)
+    with pytest.raises(ValueError, match="Python code"):
+        code.save(path)
+    assert path.read_bytes() == content
+    saved = quick("gcn", filter=gf.filters.band_pass(0, 0.5, 0.4, tol=1e-3), gamma=0).fit(DATA)
+    saved.save(path)
+    assert np.array_equal(NodeClassifier.load(path).predict_proba(DATA), saved.predict_proba(DATA))
+
+
+@pytest.mark.parametrize("name", ["auto", "gcn"])
+def test_files_of_format_1_still_open_and_predict_as_they_did(name):
+    """These files are never regenerated: users hold others like them."""
+    data = gf.read_tables(KEPT / "edges.csv", KEPT / "nodes.csv", label="team")
+    model = NodeClassifier.load(KEPT / f"{name}.safetensors")
+    expected = np.loadtxt(KEPT / f"{name}.csv", delimiter=",")
+    np.testing.assert_allclose(model.predict_proba(data), expected, atol=1e-4)
+    assert model.class_names == ("blue", "green", "red")
+
+
+def test_every_truncation_and_flipped_bit_is_refused(path, content):
+    rng = np.random.default_rng(0)
+    for place in [0, 7, 8, len(content) - 1, *rng.integers(0, len(content), 60)]:
+        flipped = content[:place] + bytes([content[place] ^ 4]) + content[place + 1 :]
+        for damaged in (content[:place], flipped):
+            path.write_bytes(damaged)
+            with pytest.raises(ValueError, match=r"damaged|upgrade"):
+                NodeClassifier.load(path)
+
+
+def test_other_files_are_refused(path):
+    for other in (pickle.dumps({"weights": 1}), safetensors.numpy.save({"x": np.ones(3)})):
+        path.write_bytes(other)
+        with pytest.raises(ValueError, match="no gfnn-fast model"):
+            NodeClassifier.load(path)
+    with pytest.raises(FileNotFoundError):
+        NodeClassifier.load(path.with_name("absent"))
+
+
+def test_a_newer_format_asks_for_an_upgrade(path):
+    tensors, metadata = opened(path)
+    path.write_bytes(safetensors.numpy.save(tensors, metadata | {"version": "2"}))
+    with pytest.raises(ValueError, match=r"format 2.*upgrade"):
+        NodeClassifier.load(path)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda stored: stored["members"][0]["settings"].update(hidden=65_536, layers=64),
+        lambda stored: stored["members"][0].update(channels=[]),
+        lambda stored: stored["members"][0]["channels"][0].update(filter="print:1"),
+        lambda stored: stored["members"][0]["outcome"].update(temperature=-1),
+        lambda stored: stored.update(members=[]),
+        lambda stored: stored.update(scaling="other"),
+        lambda stored: stored.update(encoding=3),
+        lambda stored: stored["class_names"].pop(),
+        lambda stored: stored.pop("about"),
+    ],
+)
+def test_a_description_that_does_not_fit_is_refused_despite_its_checksum(path, edit):
+    tensors, metadata = opened(path)
+    edit(stored := json.loads(metadata["model"]))
+    text = json.dumps(stored)
+    metadata |= {"model": text, "sha256": model_file._checksum(text, tensors)}
+    path.write_bytes(safetensors.numpy.save(tensors, metadata))
+    with pytest.raises(ValueError, match="damaged"):
+        NodeClassifier.load(path)
