@@ -33,7 +33,6 @@ int count_converged(const RitzPairs& pairs, const LanczosTask& task) {
   for (int pair = 0; pair < task.wanted; ++pair) {
     double residual = 0;
     for (int i = 0; i < task.block; ++i) residual = std::hypot(residual, pairs.residuals(i, pair));
-    // A pair at or below the floor is useless to the caller, who should learn that soon.
     const double height = std::max(pairs.values[pair] - task.floor, 1e-2);
     converged += residual <= task.tolerance * height;
   }
@@ -49,7 +48,7 @@ LanczosResult lanczos(Recurrence& polynomial, Basis& basis, const LanczosTask& t
   const Matrix signal{reinterpret_cast<char*>(basis.block.data), basis.block.rows, block,
                       block * int64_t{sizeof(double)}, sizeof(double)};
   Dense projected(capacity, capacity);
-  int size = 0, recent = 0;
+  int size = 0, recent = 0, restarts = 0;
   double unchecked_work = 0;
   basis.append(0, locked,
                mix(task.seed));  // The block starts as zeros, so this draws it at random.
@@ -77,7 +76,9 @@ LanczosResult lanczos(Recurrence& polynomial, Basis& basis, const LanczosTask& t
                                        factors.remainder, full ? kept : task.wanted);
     const int converged = count_converged(pairs, task);
     team.progress = std::max(team.progress, double(converged) / task.wanted);
-    if (converged == task.wanted || spent) {
+    // Values that stay below the floor mean that the caller's polynomial damps wanted pairs.
+    const bool damped = full && ++restarts >= 3 && pairs.values[task.wanted - 1] <= task.floor;
+    if (converged == task.wanted || spent || damped) {
       basis.combine(locked, pairs.vectors.part(0, 0, size, task.wanted));
       return {{pairs.values.begin(), pairs.values.begin() + task.wanted},
               steps,

@@ -135,6 +135,13 @@ def checked_rows(
     return starts, in_range(indices[: starts[-1]], "indices", nodes)
 
 
+def entries_of(indptr: NDArray[np.int64], nodes: NDArray[np.int32]) -> NDArray[np.int64]:
+    """The places in `indices` of these nodes' edges, node by node."""
+    starts = indptr[nodes]
+    lengths = indptr[nodes + 1] - starts
+    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+
+
 def count_edges(adjacency: Adjacency) -> int:
     return (adjacency.indices.size + _native.count_loops(adjacency)) // 2
 

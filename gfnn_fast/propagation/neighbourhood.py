@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gfnn_fast.adjacency import Adjacency
+from gfnn_fast.adjacency import Adjacency, entries_of
 from gfnn_fast.planning import Planner
 
 BYTES_PER_ENTRY = 64  # At the peak of `neighbourhood`.
@@ -26,26 +26,20 @@ def neighbourhood(
         entries += int((indptr[frontier + 1] - indptr[frontier]).sum())
         if entries > most_entries:
             return None
-        reached = _distinct(indices[_entries_of(indptr, frontier)])
+        reached = _distinct(indices[entries_of(indptr, frontier)])
         frontier = np.setdiff1d(reached, nodes, assume_unique=True)
         inner, nodes = nodes, np.sort(np.concatenate([nodes, frontier]))
         if not frontier.size:
             break
     lengths = np.zeros(nodes.size + 1, np.int64)
     lengths[np.searchsorted(nodes, inner) + 1] = indptr[inner + 1] - indptr[inner]
-    kept = _entries_of(indptr, inner)
+    kept = entries_of(indptr, inner)
     part = Adjacency(
         np.cumsum(lengths),
         np.searchsorted(nodes, indices[kept]).astype(np.int32),
         None if weights is None else weights[kept],
     )
     return nodes, Planner(part, whole.degrees[nodes])
-
-
-def _entries_of(indptr: NDArray[np.int64], nodes: NDArray[np.int32]) -> NDArray[np.int64]:
-    starts = indptr[nodes]
-    lengths = indptr[nodes + 1] - starts
-    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
 
 
 def _distinct(values: NDArray[np.int32]) -> NDArray[np.int32]:

@@ -1,0 +1,72 @@
+"""The graph Fourier transform on a band of frequencies."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike, NDArray
+
+from gfnn_fast.propagation.arrays import as_features
+
+_CELLS_PER_BLOCK = 1 << 22
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Spectrum:
+    """k eigenpairs, ascending. All results are float64.
+
+    The n x k `vectors` are orthonormal in the inner product that weighs node i by `masses[i]`,
+    which is degree plus gamma for "rw" and 1 otherwise. `residuals` are in the same norm.
+    """
+
+    values: NDArray[np.float64]
+    vectors: NDArray[np.float64]
+    residuals: NDArray[np.float64]
+    masses: NDArray[np.float64]
+
+    def transform(self, x: Any) -> NDArray[np.float64]:
+        """A row of coefficients for each frequency, from a row of features for each node."""
+        signal = _checked(x, len(self.vectors), "node")
+        signal = sp.csr_array(signal) if sp.issparse(signal) else signal
+        total = np.zeros((self.values.size, *signal.shape[1:]))
+        step = max(1, _CELLS_PER_BLOCK // max(*total.shape, 1))
+        with np.errstate(invalid="ignore"):
+            for first in range(0, len(self.vectors), step):
+                rows = slice(first, first + step)
+                total += (self.vectors[rows] * self.masses[rows, None]).T @ signal[rows]
+        if not (finite := np.isfinite(total.reshape(len(total), -1)).all(axis=0)).all():
+            raise ValueError(f"column {np.argmin(finite)} of the features has a NaN or an infinity")
+        return total
+
+    def inverse(self, x_hat: ArrayLike) -> NDArray[np.float64]:
+        """The signal with these coefficients."""
+        return np.asarray(self.vectors @ _checked(x_hat, self.values.size, "frequency"))
+
+    def project(self, x: Any) -> NDArray[np.float64]:
+        """The part of x that lies in this band."""
+        return self.inverse(self.transform(x))
+
+    def filter(self, x: Any, response: Callable[[Any], Any] | ArrayLike) -> NDArray[np.float64]:
+        """Scale each frequency of the band, by a function of its value or by a gain of its own.
+
+        Frequencies outside the band are dropped, so with all n pairs this is exact filtering.
+        """
+        gains = np.asarray(response(self.values) if callable(response) else response, np.float64)
+        if gains.shape != self.values.shape or not np.isfinite(gains).all():
+            raise ValueError(f"give one finite gain for each of the {self.values.size} frequencies")
+        return self.inverse((self.transform(x).T * gains).T)
+
+    def __repr__(self) -> str:
+        return (
+            f"Spectrum({self.values.size} eigenpairs of {len(self.vectors):,} nodes, "
+            f"from {self.values[0]:.6g} to {self.values[-1]:.6g})"
+        )
+
+
+def _checked(x: Any, rows: int, meaning: str) -> Any:
+    array = as_features(x)
+    if array.ndim not in (1, 2) or array.shape[0] != rows:
+        raise ValueError(f"expected {rows:,} rows, one for each {meaning}, not shape {array.shape}")
+    return array
