@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import scipy.sparse as sp
-
 from benchmarks.memory import peak_memory
+
 from gfnn_fast.datasets import read_graph, standins
 
 LINES, NODES = 10_000_000, 1_000_000
@@ -25,13 +25,17 @@ def test_edge_list_of_ten_million_lines(race, tmp_path):
         size = max(sources.max(), targets.max()) + 1
         return sp.csr_array((np.ones(LINES, np.float32), (sources, targets)), (size, size))
 
+    def undirected():
+        matrix = one_direction()
+        return matrix + matrix.T
+
     def check(graph, matrix):
         upper = sp.triu(matrix + matrix.T, 1).astype(bool)
         upper = upper.tocsr()[graph.node_ids][:, graph.node_ids]
         assert graph.num_edges == upper.nnz
         assert (sp.triu(graph.to_scipy()).astype(bool) != upper).nnz == 0
 
-    peers = {"pandas + SciPy": one_direction}
+    peers = {"pandas + SciPy": one_direction, "pandas + SciPy, mirrored": undirected}
     race("edge list, 10M lines", lambda: read_graph(path), peers, check=check, floor=1, rounds=3)
 
 

@@ -148,7 +148,8 @@ def _not_finite(row: int, column: int) -> ValueError:
 
 
 def _checked_features(given: Any, num_nodes: int) -> Features:
-    features: Any = sp.csr_array(given) if sp.issparse(given) else np.asanyarray(given)
+    sparse: bool = sp.issparse(given)
+    features: Any = sp.csr_array(given) if sparse else np.asanyarray(given)
     if isinstance(features, np.matrix):
         features = np.asarray(features)
     if features.dtype.kind not in "biuf":

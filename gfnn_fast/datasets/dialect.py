@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 from gfnn_fast.datasets.files import DataError
@@ -17,7 +18,7 @@ COMMENT = r"(?:#|%|//)(?:[\s#%/=*-].*)?"  # "#tag" may be an id, so it is not su
 
 _DELIMITERS = "\t;|, "  # in order of trust: a comma may be a decimal mark, a space part of a name
 _SAMPLE_ROWS = 200
-_SAMPLE_CHARACTERS = 1 << 19
+_SAMPLE_BYTES = 1 << 19
 _MAX_TITLE_ROWS = 12
 _MAX_COLUMNS = 100_000
 _NUMBER = re.compile(r"\(?[+\u2212-]?[$€£¥]?[.,]?\d(?:[\d.,]*\d)?\.?(?:[eE][+-]?\d+)?[%)]?")
@@ -25,7 +26,7 @@ _NUMBER = re.compile(r"\(?[+\u2212-]?[$€£¥]?[.,]?\d(?:[\d.,]*\d)?\.?(?:[eE][
 
 @dataclass(frozen=True)
 class Dialect:
-    """The data begin at character `start`. `headed` is None if the first row could be a header."""
+    """The data begin at byte `start`. `headed` is None if the first row could be a header."""
 
     delimiter: str
     width: int
@@ -46,13 +47,13 @@ class _Row:
         return re.fullmatch(COMMENT, self.cells[0], re.DOTALL) is not None
 
 
-def sniff(path: Path, text: str, is_header: IsHeader, header: bool | None) -> Dialect:
+def sniff(path: Path, content: bytes, is_header: IsHeader, header: bool | None) -> Dialect:
     """`is_header` recognises a row by its names; `header` is the user's word, if given."""
     lines, filled = [], 0
-    for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n|\Z)", text):
-        lines.append(line[0])
-        filled += not re.match(f"(?:{COMMENT})?$", line[0].strip())
-        if filled > _SAMPLE_ROWS or (filled > _MAX_TITLE_ROWS and line.end() > _SAMPLE_CHARACTERS):
+    for line in re.finditer(rb"[^\r\n]*(?:\r\n?|\n|\Z)", content):
+        lines.append(line[0].decode())
+        filled += not re.match(f"(?:{COMMENT})?$", lines[-1].strip())
+        if filled > _SAMPLE_ROWS or (filled > _MAX_TITLE_ROWS and line.end() > _SAMPLE_BYTES):
             break
     candidates = {delimiter: _rows(lines, delimiter) for delimiter in _DELIMITERS}
     delimiter = max(_DELIMITERS, key=lambda one: _fit(candidates[one]))
@@ -103,9 +104,7 @@ def ragged(path: Path, row: str, cells: int, width: int) -> DataError:
 
 def _rows(lines: list[str], delimiter: str) -> list[_Row]:
     """The rows that are not blank. A space as delimiter stands for any run of spaces and tabs."""
-    starts = [0]
-    for line in lines:
-        starts.append(starts[-1] + len(line))
+    starts = [0, *accumulate(len(line.encode()) for line in lines)]
     if delimiter == " ":
         lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)

@@ -1,7 +1,9 @@
 """A graph file before its nodes are joined to other tables."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +16,24 @@ from gfnn_fast.datasets.ids import Ids, number_nodes
 from gfnn_fast.datasets.numbers import require_numbers
 from gfnn_fast.datasets.table import Table, is_unnamed, key, listed
 from gfnn_fast.datasets.table_files import read_table
+from gfnn_fast.resources import thread_count
 
 _SOURCES = ("source", "src", "from", "start", "srcn", "u", "node1", "id1", "nodea", "citing")
-_TARGETS = ("target", "dst", "to", "end", "dstn", "v", "node2", "id2", "nodeb", "cited")
-_TARGETS += ("dest", "destination", "tgt")
+_TARGETS = (
+    "target",
+    "dst",
+    "to",
+    "end",
+    "dstn",
+    "v",
+    "node2",
+    "id2",
+    "nodeb",
+    "cited",
+    "dest",
+    "destination",
+    "tgt",
+)
 _ENDINGS = ("", "id", "node", "nodeid")
 _WEIGHTS = ("weight", "weights", "edgeweight")
 
@@ -90,7 +106,9 @@ def edge_list(table: Table, columns: EdgeColumns, notes: list[str]) -> EdgeList:
         notes.append(
             f"edges join columns {source!r} and {target!r}; left out {listed(unused, 3)}{hint}"
         )
-    ids, (sources, targets) = number_nodes(Ids.read(table, source), Ids.read(table, target))
+    with ThreadPoolExecutor(min(thread_count(), 2)) as pool:
+        ends = list(pool.map(partial(Ids.read, table), (source, target)))
+    ids, (sources, targets) = number_nodes(*ends)
     notes.extend(ids.oddities())
     return EdgeList(table.path, ids, sources, targets, weights)
 

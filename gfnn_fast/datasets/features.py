@@ -103,6 +103,6 @@ def encode(table: Table, encoding: Encoding, array: Any) -> Features:
         start += len(column.categories) or 1
     if not encoding.array_width:
         return np.ascontiguousarray(encoded)
-    if sp.issparse(array):
-        return sp.csr_array(sp.hstack([sp.csr_array(encoded), array]))
-    return np.hstack([encoded, array])
+    if isinstance(array, np.ndarray):
+        return np.hstack([encoded, array])
+    return sp.csr_array(sp.hstack([sp.csr_array(encoded), array]))

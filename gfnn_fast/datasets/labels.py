@@ -24,6 +24,7 @@ _ROLES = {
     **dict.fromkeys(("test", "testing", "te"), 2),
     **dict.fromkeys((*NOT_AVAILABLE, "none"), -1),
 }
+_MANY = "several label columns must hold; --label names the right ones"
 _SHARE_KEPT_FOR_TRAINING = 0.8
 
 
@@ -39,7 +40,7 @@ def read_labels(
 
 def _many(table: Table, names: Sequence[str]) -> tuple[NDArray[Any], Sequence[str]]:
     """An empty cell is 0 in a row that has other entries, and a wholly empty row is unlabelled."""
-    values = np.column_stack([_flags(table, name, "several label columns") for name in names])
+    values = np.column_stack([_flags(table, name, _MANY) for name in names])
     labels = np.nan_to_num(values).astype(np.int8)
     labels[np.isnan(values).all(axis=1)] = -1
     return labels, names
@@ -48,7 +49,7 @@ def _many(table: Table, names: Sequence[str]) -> tuple[NDArray[Any], Sequence[st
 def _flags(table: Table, name: str, what: str) -> NDArray[np.float32]:
     values, unreadable = read_numbers(table, name)
     if (bad := unreadable | ~(np.isnan(values) | (values == 0) | (values == 1))).any():
-        raise table.fault(name, bad, f"is not 0 or 1, which {what} must hold")
+        raise table.fault(name, bad, f"is not 0 or 1, which {what}")
     return values.astype(np.float32)
 
 
@@ -103,7 +104,7 @@ def read_split(
         roles = np.array(list(_ROLES.values()))[np.asarray(found)]
         train, val, test = (roles == role for role in range(3))
     else:
-        train, val, test = (_flags(table, name, "masks") == 1 for name in names)
+        train, val, test = (_flags(table, name, "masks must hold") == 1 for name in names)
     if not labelled(labels).any():
         return []
     notes.append(f"the split comes from {listed(names)}")

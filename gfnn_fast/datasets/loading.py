@@ -52,7 +52,7 @@ def load_dataset(
     An existing path wins over a name. `seed` is for the generators. `inductive` overrides the
     layout's own protocol, and `progress` shows downloads on standard error.
     """
-    options = {"self_loops": self_loops, "merge": merge, "unweighted": unweighted}
+    options: dict[str, Any] = {"self_loops": self_loops, "merge": merge, "unweighted": unweighted}
     return open_data(source, seed=seed, inductive=inductive, progress=progress, **options)
 
 
@@ -68,7 +68,7 @@ def read_graph(
 
     `table_options` are those of `read_tables`, such as `weight_column`, `header` and `nodes`.
     """
-    options = {"self_loops": self_loops, "merge": merge, "unweighted": unweighted}
+    options: dict[str, Any] = {"self_loops": self_loops, "merge": merge, "unweighted": unweighted}
     return open_graph(Path(path), [], **options, **table_options)
 
 
@@ -93,8 +93,8 @@ def open_data(
                 data = read_tables(inductive=bool(inductive), **tables | options)
             else:
                 data = _published(path, _rules(location, options))
-    changes: dict[str, Any] = {"name": name or Path(location).resolve().name}
-    return replace(data, inductive=data.inductive if inductive is None else inductive, **changes)
+    inductive = data.inductive if inductive is None else inductive
+    return replace(data, inductive=inductive, name=name or Path(location).resolve().name)
 
 
 def open_graph(

@@ -91,6 +91,12 @@ def edge_nodes(
     `whole` has a row for every node and sets their order. Labels alone may cover only some.
     """
     if whole is None and labels is not None and labels.ids is not None:
+        if edges.ids.numbers is not None and labels.ids.numbers is None:
+            odd = labels.ids.values()[edges.ids.positions_of(labels.ids) < 0].tolist()
+            raise DataError(
+                f"the ids in {edges.path} are integers, but {labels.path} has {listed(odd)}; "
+                "mend those rows, or list all nodes with --nodes"
+            )
         nodes, (positions, _) = number_nodes(edges.ids, labels.ids)
         if len(nodes) == len(edges.ids) + len(labels.ids) and len(edges.ids):
             raise DataError(f"{labels.path} and {edges.path} have no id in common")

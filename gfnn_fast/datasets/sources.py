@@ -131,8 +131,9 @@ class Sources:
                 raise DataError(f"{beside} must list one id for each of the rows of {path.name}")
             part = replace(part, ids=ids)
         if role == "labels":
-            dense = array.toarray() if sp.issparse(array) else array
-            columns = {str(n + 1): pa.array(np.array(cells)) for n, cells in enumerate(dense.T)}
+            if not isinstance(array, np.ndarray):
+                raise DataError(f"{path} is a sparse matrix; save the labels as a dense array")
+            columns = {str(n + 1): pa.array(np.array(cells)) for n, cells in enumerate(array.T)}
             return replace(part, table=Table(path, columns, False), array=None)
         return part
 
@@ -153,6 +154,7 @@ def _settle_header(edges: Table, nodes: Table) -> Table:
 
 def _read_array(path: Path) -> Any:
     """A .npy file, mapped; or from an npz a sparse matrix, its only array, or eigenvectors."""
+    array: Any
     if path.suffix.lower() == ".npy":
         array = map_npy(path)
     elif "shape" in (archive := Npz(path)) and "data" in archive:

@@ -147,7 +147,7 @@ def _edges(
     node_id = rng.permutation(n)
 
     def owner(points: NDArray[np.float64]) -> NDArray[np.intp]:
-        return np.searchsorted(mass, points, side="right").clip(1, n) - 1
+        return np.asarray(np.searchsorted(mass, points, side="right").clip(1, n) - 1)
 
     def draw(points: NDArray[np.float64], inside: bool) -> NDArray[np.int64]:
         """An edge from the owner of each point, as the key smaller id * n + larger id."""

@@ -35,13 +35,11 @@ def read_table(
         raise DataError(f"{path} is a spreadsheet; save the sheet as CSV")
     if path.suffix.lower() in (".parquet", ".pq"):
         return Table(path, _parquet_columns(path), decimal=decimal)
-    text = _read_text(path, encoding)
-    dialect = sniff(path, text, is_header, header)
+    content = _as_utf8(path, encoding)
+    dialect = sniff(path, content, is_header, header)
     if dialect.titles:
         notes.append(f"{path.name}: skipped {dialect.titles} title rows above the table")
-    body = text[dialect.start :].encode()
-    del text
-    cells = _text_columns(path, body, dialect, notes)
+    cells = _text_columns(path, content, dialect, notes)
     names = dialect.header or [str(number + 1) for number in range(dialect.width)]
     columns = dict(zip(distinct_names(names), cells, strict=True))
     for name in reversed(list(columns)[1:]):  # a delimiter at the end of each row makes no column
@@ -53,9 +51,11 @@ def read_table(
     return Table(path, columns, dialect.headed, decimal)
 
 
-def _read_text(path: Path, encoding: str) -> str:
+def _as_utf8(path: Path, encoding: str) -> bytes:
+    content = read_bytes(path)
     try:
-        text = read_bytes(path).decode(encoding).removeprefix("\ufeff")
+        if not (encoding == "utf-8" and content.isascii()):  # which would make two idle copies
+            content = content.decode(encoding).removeprefix("\ufeff").encode()
     except LookupError:
         raise ValueError(f"{encoding!r} is no known text encoding") from None
     except UnicodeError as error:
@@ -63,31 +63,36 @@ def _read_text(path: Path, encoding: str) -> str:
             f"{path} is not {encoding} text ({error}); "
             "name its encoding with --encoding, such as cp1252 or utf-16"
         ) from None
-    if "\0" in text:
+    if b"\0" in content:
         raise DataError(f"{path} holds zero bytes; if it is text at all, try --encoding utf-16")
-    return text
+    return content
 
 
-def _text_columns(path: Path, body: bytes, dialect: Dialect, notes: list[str]) -> list[Cells]:
+def _text_columns(path: Path, content: bytes, dialect: Dialect, notes: list[str]) -> list[Cells]:
+    start = dialect.start
     if dialect.delimiter == " ":
-        body = _single_spaces(body)
+        content, start = _single_spaces(content[start:]), 0
+
+    def holds(*marks: str) -> bool:
+        return any(content.find(mark.encode(), start) >= 0 for mark in marks)
+
     names = [str(number) for number in range(dialect.width)]
     refused = []
 
     def on_uneven_row(row: Any) -> str:
-        content = row.text.strip().strip(dialect.delimiter)
-        if not content or content.startswith(COMMENT_MARKS):
+        text = row.text.strip().strip(dialect.delimiter)
+        if not text or text.startswith(COMMENT_MARKS):
             return "skip"
         refused.append(ragged(path, row.text, row.actual_columns, dialect.width))
         return "error"
 
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(body or b"\n"),
+            pa.BufferReader(memoryview(content)[start:] or b"\n"),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=names),
             pyarrow.csv.ParseOptions(
                 delimiter=dialect.delimiter,
-                newlines_in_values=b'"' in body,
+                newlines_in_values=holds('"'),
                 invalid_row_handler=on_uneven_row,
             ),
             pyarrow.csv.ConvertOptions(
@@ -97,14 +102,14 @@ def _text_columns(path: Path, body: bytes, dialect: Dialect, notes: list[str]) -
     except pa.ArrowInvalid as error:
         raise (refused or [DataError(f"{path} cannot be read as a table: {error}")])[0] from None
     columns: list[Cells] = table.columns
-    if not body.isascii() or any(s in body for s in {b" ", b"\t"} - {dialect.delimiter.encode()}):
+    if not content.isascii() or holds(*{" ", "\t"} - {dialect.delimiter}):
         columns = [pc.utf8_trim_whitespace(cells) for cells in columns]
     keep = _filled(columns[0])
     if not pc.all(keep, min_count=0).as_py():
         for cells in columns[1:]:
             keep = pc.or_(keep, _filled(cells))
     keep = np.array(keep, bool)
-    if any(mark.encode() in body for mark in COMMENT_MARKS):
+    if holds("#", "%", "/"):
         keep &= ~_comments(path, columns[0], notes)
     return columns if keep.all() else [cells.filter(keep) for cells in columns]
 
@@ -128,6 +133,8 @@ def _single_spaces(body: bytes) -> bytes:
 
 def _comments(path: Path, first: Cells, notes: list[str]) -> Any:
     """The mask of comment rows. "#7" among numbers is one; "#tag" among words is an id."""
+    if not any(pc.any(pc.starts_with(first, mark)).as_py() for mark in COMMENT_MARKS):
+        return np.zeros(len(first), bool)
     marked, sure = matches(first, "(?s:[#%].*)"), matches(first, f"(?s:{COMMENT})")
     marked = marked & ~matches(first, _SPREADSHEET_ERROR)
     if (marked & ~sure).any():

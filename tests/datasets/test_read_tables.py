@@ -288,6 +288,14 @@ def test_a_list_of_labels_goes_by_row(write, text):
     assert classes(data) == {0: "b", 1: "a", 2: "b"}
 
 
+def test_a_label_file_may_add_nodes_but_not_stray_rows(write):
+    edges = write("e.csv", "0,1\n")
+    data = read_tables(edges, label_file=write("y.csv", "node,y\n0,a\n5,b\n"))
+    assert classes(data) == {0: "a", 1: None, 5: "b"}
+    with pytest.raises(DataError, match="has 'unit'"):
+        read_tables(edges, label_file=write("y.csv", "node,y\nunit,-\n0,a\n1,b\n"))
+
+
 def test_labels_from_an_array(tmp_path, write):
     np.save(tmp_path / "y.npy", [1, -1, 0])
     data = read_tables(write("e.csv", "0,1\n"), label_file=tmp_path / "y.npy")
