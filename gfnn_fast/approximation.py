@@ -19,10 +19,20 @@ def chebyshev_fit(
     """Coefficients on the interval from 0 to `upper_bound`, cut at the lowest degree within tol."""
     from scipy.fft import dct
 
+    def series(degree: int) -> NDArray[np.float64]:
+        return np.concatenate([halved[:1], 2 * halved[1 : degree + 1]])
+
     def error(degree: int) -> float:
         dropped = halved.copy()
         dropped[: degree + 1] = 0
-        return float(np.abs(dct(dropped, 1)).max())
+        errors = np.abs(dct(dropped, 1))
+        if not 0.5 * tol < errors.max() <= tol:
+            return float(errors.max())
+        # A close call: a kink in the response may peak between the points, so look there too.
+        worst = np.argpartition(errors, -8)[-8:, None]
+        between = np.cos((worst + np.linspace(-1, 1, 257)).ravel() * np.pi / points)
+        fitted = np.polynomial.chebyshev.chebval(between, series(degree))
+        return float(np.abs(fitted - response(upper_bound * (between + 1) / 2)).max())
 
     for points in (_FEWEST_POINTS, _MOST_POINTS):
         eigenvalues = upper_bound * np.cos(np.linspace(0, np.pi / 2, points + 1)) ** 2
@@ -44,7 +54,7 @@ def chebyshev_fit(
             degree = next((degree for degree in near if error(degree) <= tol), None)
             if degree is None:
                 degree = far[bisect.bisect_left(far, True, key=lambda d: error(d) <= tol)]
-            return np.concatenate([halved[:1], 2 * halved[1 : degree + 1]])
+            return series(degree)
 
     reached = error(MAX_DEGREE)
     cause = (

@@ -134,10 +134,20 @@ def band_pass(low: float, high: float, width: float = 0.1, tol: float = _TOL) ->
 
 
 def from_response(response: Response, tol: float = _TOL) -> Filter:
-    """Any continuous function that maps an array of eigenvalues to an array of gains."""
+    """Any continuous real function of an eigenvalue, or of an array of them."""
     if not callable(response):
         raise TypeError(f"the response must be a function, not {type(response).__name__}")
-    return Filter("response", (response,), response, tol)
+
+    def gains(lam: NDArray[np.float64]) -> Any:
+        try:
+            values = response(lam.copy())
+        except (TypeError, ValueError):  # What math.exp and `if` raise on an array.
+            values = np.reshape([response(each) for each in lam.flat], lam.shape)
+        if np.iscomplexobj(values):
+            raise ValueError("the response is complex; filter its two parts separately")
+        return values
+
+    return Filter("response", (response,), gains, tol)
 
 
 _CONSTRUCTORS: dict[str, Callable[..., Filter]] = {

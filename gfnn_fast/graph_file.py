@@ -16,7 +16,7 @@ from gfnn_fast.atomic import atomic_path
 
 _MAGIC = b"gfnngraf"
 _VERSION = 1
-# Magic, version, CRC-32 of the ids, then counts of nodes, entries, weights and bytes of ids.
+# Magic, version, CRC-32 of the body, then counts of nodes, entries, weights and bytes of ids.
 _HEADER = struct.Struct("<8sIIQQQQ")
 
 
@@ -32,10 +32,14 @@ def write(path: str | os.PathLike[str], adjacency: Adjacency, ids: NDArray[Any] 
     values = np.empty(0) if weights is None else weights
     names = b"" if ids is None else json.dumps(ids.tolist(), separators=(",", ":")).encode()
     counts = indptr.size - 1, indices.size, values.size, len(names)
+    checksum = 0
     with atomic_path(path) as temporary, open(temporary, "wb") as file:
-        file.write(_HEADER.pack(_MAGIC, _VERSION, zlib.crc32(names), *counts))
+        file.seek(_HEADER.size)
         for part in (indptr.data, values.data, indices.data, names):
+            checksum = zlib.crc32(part, checksum)
             file.write(part)
+        file.seek(0)
+        file.write(_HEADER.pack(_MAGIC, _VERSION, checksum, *counts))
 
 
 def read(path: str | os.PathLike[str]) -> tuple[Adjacency, list[int | str] | None]:
@@ -62,6 +66,8 @@ def _parse(
     sizes = [8 * (nodes + 1), 8 * weights, 4 * entries, id_bytes]
     if sum(sizes) != body.size or weights not in (0, entries) or nodes > MAX_NODES:
         raise ValueError("its length does not match its header")
+    if zlib.crc32(body.data) != checksum:
+        raise ValueError("its checksum is wrong")
     starts, values, columns, names = np.split(body, np.cumsum(sizes[:-1]))
     indptr, indices = checked_rows(starts.view(np.int64), columns.view(np.int32), nodes)
     stored = values.view(np.float64)
@@ -70,6 +76,4 @@ def _parse(
         raise ValueError("a weight is not positive and finite")
     if indices.size != entries or _native.find_flaw(adjacency, threads_for(entries)) is not None:
         raise ValueError("its edges are not symmetric and in order")
-    if zlib.crc32(names.data) != checksum:
-        raise ValueError("its ids fail their checksum")
     return adjacency, json.loads(names.tobytes()) if id_bytes else None

@@ -32,8 +32,8 @@ def portion(advance: Advance, amount: float) -> Iterator[Advance]:
 
     def report(fraction: float) -> None:
         nonlocal reached
-        advance((fraction - reached) * amount)
-        reached = fraction
+        advance(max(fraction - reached, 0) * amount)
+        reached = max(fraction, reached)
 
     yield report
     report(1.0)

@@ -158,6 +158,7 @@ class Krylov:
                 ):
                     break
                 checkpoint += checkpoint // 2
+                self._report(0.0)
             current, previous = previous / beside[-1], current
         slack = beside[-1] * np.abs(vectors[-1])
         if self._task.high:

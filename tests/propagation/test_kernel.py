@@ -1,0 +1,104 @@
+"""Every instruction set, layout and panel width against the dense oracle."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gfnn_fast import Graph, _native, filters, propagate
+from gfnn_fast.planning import Planner
+from tests.graphs import star, union
+from tests.oracles import dense_laplacian, random_graph, relative_error, sparse_laplacian
+
+TOLERANCE = {np.float32: 1e-6, np.float64: 1e-14}
+
+
+@pytest.fixture(params=_native.instruction_sets())
+def instruction_set(request, monkeypatch):
+    monkeypatch.setenv("GFNN_INSTRUCTION_SET", request.param)
+
+
+@pytest.fixture(params=[(False, 0), (True, 0), (False, 50), (True, 7), (True, 1 << 16)], ids=str)
+def layout(request, monkeypatch):
+    """Forces a layout that only large graphs get; set `row_bytes` in the result to force that."""
+    forced = dict(zip(["renumber", "block_nodes"], request.param, strict=True))
+    chosen = Planner.layout
+    monkeypatch.setattr(Planner, "layout", lambda *a: dataclasses.replace(chosen(*a), **forced))
+    return forced
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_every_width(instruction_set, layout, dtype, weighted):
+    graph = union(random_graph(90, 250, 0, weighted), star(40))
+    x = np.random.default_rng(0).normal(size=(graph.num_nodes, 130)).astype(dtype)
+    step = np.eye(graph.num_nodes) - dense_laplacian(graph)
+    expected = step @ step @ x
+    for width in range(1, 131):
+        result = propagate(graph, x[:, :width], filters.low_pass(2))
+        assert result.dtype == dtype
+        assert relative_error(result, expected[:, :width]) < TOLERANCE[dtype]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("norm", ["rw", "sym", "none"])
+def test_every_panel_with_collected_outputs_and_picked_rows(instruction_set, layout, dtype, norm):
+    graph, rng = random_graph(700, 4000, 1, weighted=norm == "sym"), np.random.default_rng(1)
+    x, rows = rng.normal(size=(700, 70)).astype(dtype), rng.integers(0, 700, 900)
+    laplacian = sparse_laplacian(graph, norm, 0.5)
+    powers = [x, laplacian @ x, laplacian @ laplacian @ x, laplacian @ laplacian @ laplacian @ x]
+    thetas = [[1, 0.5, 2, 1], [0, 1], [3, 0, 1], [1]]
+    for layout["row_bytes"] in (8, 16, 32, 64, 128, 192, 256):
+        results = propagate(graph, x, list(map(filters.polynomial, thetas)), norm, 0.5, rows=rows)
+        for theta, result in zip(thetas, results, strict=True):
+            expected = sum(c * power for c, power in zip(theta, powers, strict=False))
+            assert relative_error(result, expected[rows]) < TOLERANCE[dtype]
+
+
+def test_a_hub_keeps_float32_accuracy(instruction_set):
+    graph = star(1_000_000)
+    x = np.random.default_rng(0).uniform(1, 2, (graph.num_nodes, 3)).astype(np.float32)
+    hub = propagate(graph, x, filters.low_pass(1))[0]
+    np.testing.assert_allclose(hub, x.mean(axis=0, dtype=np.float64), rtol=1e-5)
+
+
+def test_threads_and_earlier_calls_change_no_bit(layout):
+    graph, x = (
+        random_graph(9000, 200_000, 2, True),
+        np.random.default_rng(2).normal(size=(9000, 40)),
+    )
+    matrix, bank = graph.to_scipy(), [filters.low_pass(2), filters.heat(0.1)]
+    first = propagate(graph, x, bank, threads=1)
+    propagate(graph, x[:, :3].astype(np.float32), bank)
+    for each, threads in (graph, 2), (Graph.from_scipy(matrix), 5):
+        np.testing.assert_array_equal(propagate(each, x, bank, threads=threads), first)
+
+
+@pytest.mark.parametrize("degree", [1, 30])
+@pytest.mark.parametrize("width", [1, 16, 100])
+def test_the_layouts_that_large_graphs_choose(degree, width):
+    graph = random_graph(40_000, 40_000 * degree, 3)
+    x = np.random.default_rng(3).normal(size=(40_000, width)).astype(np.float32)
+    step = sp.eye_array(40_000) - sparse_laplacian(graph)
+    assert relative_error(propagate(graph, x, filters.low_pass(2)), step @ (step @ x)) < 1e-6
+
+
+@given(
+    n=st.integers(1, 40),
+    edges=st.integers(0, 150),
+    hops=st.integers(0, 5),
+    norm=st.sampled_from(["rw", "sym"]),
+    gamma=st.sampled_from([0, 0.01, 1, 50]),
+    weighted=st.booleans(),
+)
+def test_any_small_graph(n, edges, hops, norm, gamma, weighted):
+    graph = random_graph(n, edges, edges, weighted)
+    laplacian = dense_laplacian(graph, norm, gamma)
+    low, high = propagate(
+        graph, np.eye(n), [filters.low_pass(hops), filters.high_pass(hops)], norm, gamma
+    )
+    np.testing.assert_allclose(low, np.linalg.matrix_power(np.eye(n) - laplacian, hops), atol=1e-13)
+    np.testing.assert_allclose(high, np.linalg.matrix_power(laplacian, hops), atol=1e-13)

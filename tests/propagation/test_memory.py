@@ -1,0 +1,97 @@
+"""Jobs under a memory bound, and the files that they write."""
+
+import re
+import shutil
+
+import numpy as np
+import psutil
+import pytest
+
+from gfnn_fast import NotEnoughMemoryError, filters, propagate
+from gfnn_fast.propagation import budget
+from gfnn_fast.propagation.scratch import StripFile
+from tests.oracles import random_graph, relative_error, sparse_laplacian
+
+BANK = [filters.low_pass(1), filters.high_pass(1)]
+GRAPH = random_graph(2000, 9000, 0, weighted=True)
+X = np.random.default_rng(0).normal(size=(2000, 301)).astype(np.float16).astype(np.float32)
+HIGH = sparse_laplacian(GRAPH) @ X
+
+
+def mapped(folder, x=X):
+    np.save(folder / "x.npy", x)
+    return np.load(folder / "x.npy", mmap_mode="r")
+
+
+@pytest.mark.parametrize("memory", [None, "3MB", "300kB"])
+@pytest.mark.parametrize("rows", [None, [5, 1999, 5], np.arange(2000) % 3 > 0])
+@pytest.mark.parametrize("stored", [X, np.asfortranarray(X), X.astype("f2"), X.astype("f8")])
+def test_every_route_gives_the_same_files(tmp_path, memory, rows, stored):
+    paths = [tmp_path / "low.npy", str(tmp_path / "high")]
+    low, _ = propagate(GRAPH, mapped(tmp_path, stored), BANK, rows=rows, out=paths, memory=memory)
+    kept = slice(None) if rows is None else rows
+    assert isinstance(low, np.memmap)
+    assert relative_error(low, (X - HIGH)[kept]) < 1e-6
+    assert relative_error(np.load(paths[1]), HIGH[kept]) < 1e-6
+    assert {path.name for path in tmp_path.iterdir()} == {"x.npy", "low.npy", "high"}
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_destinations_of_every_kind_in_one_call(tmp_path, on_disk):
+    own_map = np.lib.format.open_memmap(tmp_path / "own.npy", "w+", X.dtype, X.shape)
+    out = [None, np.empty_like(X), own_map, tmp_path / "h.npy"]
+    x = mapped(tmp_path) if on_disk else X
+    for result in propagate(GRAPH, x, BANK[1:] * 4, out=out, memory="1MB"):
+        assert relative_error(result, HIGH) < 1e-6
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="counts bytes through /proc")
+def test_data_beyond_the_bound_is_passed_over_three_times(tmp_path):
+    x, process = mapped(tmp_path), psutil.Process()
+    before = process.io_counters()
+    propagate(GRAPH, x, BANK[0], out=tmp_path / "h.npy", memory="1MB")
+    after = process.io_counters()
+    # The first pass reads through the map, which these counters do not see.
+    assert 2 <= (after.read_chars - before.read_chars) / x.nbytes < 2.9
+    assert 3 <= (after.write_chars - before.write_chars) / x.nbytes < 3.1
+
+
+def test_a_refusal_names_a_bound_that_works(tmp_path):
+    job = {"graph": GRAPH, "x": mapped(tmp_path), "filters": BANK[1], "out": tmp_path / "h.npy"}
+    with pytest.raises(NotEnoughMemoryError) as raised:
+        propagate(**job, memory="1kB")
+    assert not job["out"].exists()
+    needed = re.search("at least (.*) of", str(raised.value))[1]
+    assert relative_error(propagate(**job, memory=needed), HIGH) < 1e-6
+
+
+def test_a_result_too_large_for_the_machine_is_refused(monkeypatch):
+    monkeypatch.setattr(budget, "available_memory", lambda: 10**9)
+    with pytest.raises(NotEnoughMemoryError, match=r"needs at least 8\.01 GB.*out=PATH"):
+        propagate(GRAPH, np.broadcast_to(np.float32(1), (2000, 10**6)), BANK[0])
+
+
+@pytest.mark.parametrize("memory", [None, "1MB"])
+def test_too_little_disk_is_refused(tmp_path, monkeypatch, memory):
+    usage = shutil.disk_usage(tmp_path)._replace(free=10**6)
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: usage)
+    with pytest.raises(OSError, match="MB of disk"):
+        propagate(GRAPH, X, BANK[0], out=tmp_path / "h.npy", memory=memory)
+
+
+def test_a_failure_in_the_second_file_keeps_both_earlier_files(tmp_path, monkeypatch):
+    paths, blocks, calls = [tmp_path / "a.npy", tmp_path / "b.npy"], StripFile.row_blocks, []
+
+    def failing(self, height):
+        calls.append(self)
+        for block in blocks(self, height):
+            yield block
+            if len(calls) == 2:
+                raise OSError("No space left on device")
+
+    monkeypatch.setattr(StripFile, "row_blocks", failing)
+    for path in paths:
+        path.write_text("earlier")
+    with pytest.raises(OSError, match="No space"):
+        propagate(GRAPH, X, BANK, out=paths, memory="1MB")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"] * 2
