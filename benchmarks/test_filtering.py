@@ -1,0 +1,89 @@
+"""Two hops beside SciPy, torch and MKL, and the heat filter beside PyGSP."""
+
+import functools
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+import gfnn_fast as gf
+from benchmarks.graphs import load_graph
+from benchmarks.peers import PRODUCTS, hops, propagation_matrix
+from gfnn_fast import filters
+
+# Graph, columns, and the floors when warm and when cold.
+TABLE = {
+    "reddit-paper": ("reddit-paper", 602, 3, 2),
+    "reddit-full": ("reddit-full", 602, 3, 2.5),
+    "reddit-flat": ("reddit-flat", 602, 1.6, 1.3),
+    "products": ("products", 100, 1.8, 1),
+    "tolokers": ("heterophilous/tolokers.npz", 602, 2, 1),
+    "cnr-2000": ("npz/cnr-2000.npz", 256, 1, 0),
+}
+LARGEST_FOR_SCIPY = 2e10  # Entries times columns.
+
+
+def features(graph, columns, dtype=np.float32):
+    return np.random.default_rng(0).standard_normal((graph.num_nodes, columns), dtype)
+
+
+def close(ours, theirs):
+    assert np.linalg.norm(ours - theirs) < 1e-5 * np.linalg.norm(theirs)
+
+
+def race_two_hops(race, name, graph, x, floor, cold=False):
+    adjacency = graph.to_scipy().astype(x.dtype)
+    matrix = None if cold else propagation_matrix(adjacency, x.dtype)
+
+    def ours():
+        return gf.propagate(
+            gf.Graph.from_scipy(adjacency) if cold else graph, x, filters.low_pass(2)
+        )
+
+    def theirs(product):
+        return hops(product, propagation_matrix(adjacency, x.dtype) if cold else matrix, x)
+
+    peers = {peer: functools.partial(theirs, product) for peer, product in PRODUCTS.items()}
+    work = adjacency.nnz * x.shape[1]
+    if work > LARGEST_FOR_SCIPY:
+        del peers["SciPy"]
+    race(name, ours, peers, check=close, floor=floor, rounds=3 if work > 2e9 else 7)
+
+
+@pytest.mark.parametrize("start", ["warm", "cold"])
+@pytest.mark.parametrize("name", TABLE)
+def test_two_hops(race, name, start):
+    source, columns, warm, cold = TABLE[name]
+    graph, floor = load_graph(source), cold if start == "cold" else warm
+    race_two_hops(race, f"{name} {start}", graph, features(graph, columns), floor, start == "cold")
+
+
+@pytest.mark.parametrize("name", ["reddit-paper", "tolokers"])
+@pytest.mark.parametrize("variant", ["weighted", "float64", "1", "16", "64"])
+def test_variant(race, name, variant):
+    graph = load_graph(TABLE[name][0])
+    if variant == "weighted":
+        upper = sp.triu(graph.to_scipy())
+        weights = np.random.default_rng(0).uniform(0.5, 2, upper.nnz)
+        graph = gf.Graph.from_edges(upper.row, upper.col, weights, graph.num_nodes)
+    columns = int(variant) if variant.isdecimal() else 602
+    x = features(graph, columns, np.float64 if variant == "float64" else np.float32)
+    race_two_hops(race, f"{name}, {'width ' * variant.isdecimal()}{variant}", graph, x, floor=1)
+
+
+def test_heat(race):
+    import pygsp
+
+    graph, heat = load_graph("reddit-paper"), filters.heat(5, tol=1e-6)
+    x, connected = features(graph, 16, np.float64), graph.degrees > 0
+    peer_graph = pygsp.graphs.Graph(sp.csr_matrix(graph.to_scipy()), lap_type="normalized")
+    peer_graph.estimate_lmax("bounds")
+    peer = pygsp.filters.Filter(peer_graph, heat)
+    race(
+        f"heat(5), degree {heat.degree()}, reddit-paper",
+        lambda: gf.propagate(graph, x, heat, "sym", gamma=0),
+        {"PyGSP": lambda: peer.filter(x[:, :, None], order=heat.degree())},
+        check=lambda ours, theirs: close(ours[connected], theirs[connected]),
+        floor=15,
+        rounds=1,
+    )
