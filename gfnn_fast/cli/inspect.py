@@ -20,11 +20,11 @@ def inspect(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
     split: Annotated[
-        int, typer.Option(min=0, help="The split whose training and validation labels are read.")
+        int, typer.Option(help="The split whose training and validation labels are read.")
     ] = 0,
-    gamma: Annotated[float, typer.Option(min=0, help="Weight of the added self-loops.")] = 1.0,
-    seed: Annotated[int, typer.Option(min=0, help="Seed of all sampling.")] = 0,
-    threads: Annotated[int | None, typer.Option(min=1, help="By default, all cores.")] = None,
+    gamma: Annotated[float, typer.Option(help="Weight of the added self-loops.")] = 1.0,
+    seed: Annotated[int, typer.Option(help="Seed of all sampling.")] = 0,
+    threads: Annotated[int | None, typer.Option(help="By default, all cores.")] = None,
 ) -> None:
     """Say which filter the data needs, with how many hops, and show the evidence."""
     from gfnn_fast.report.summary import inspect_data

@@ -21,7 +21,7 @@ from gfnn_fast.diagnostics.prediction import DEGREE, Judge, Scores, score_filter
 from gfnn_fast.diagnostics.verdict import Verdict, decide, side, too_few
 from gfnn_fast.graph import Graph
 from gfnn_fast.progress import Progress, reporting
-from gfnn_fast.resources import thread_count
+from gfnn_fast.resources import require_memory, thread_count
 
 COMPONENTS = 128
 MAX_HOPS = 16
@@ -74,6 +74,8 @@ def diagnose(
     analyser = Analyser(graph, gamma, None, seed, threads)
     x = np.empty((graph.num_nodes, 0)) if features is None else features
     x = checked_features(x, graph.num_nodes)
+    needed = 4 * graph.num_nodes * (min(x.shape[1], COMPONENTS) + 25 * analyser.columns)
+    require_memory(needed + 24 * graph.indices.size, "the diagnosis", "inspect a subgraph")
     with (
         threadpool_limits(None if threads is None else thread_count(threads), "blas"),
         reporting(progress, "Inspecting", analyser.hops + 2 * DEGREE) as advance,
@@ -91,6 +93,10 @@ def diagnose(
         energies = (pooled(one) if one.any() else None for one in signals)
         energy, scrambled, label_energy, shuffled = energies
         density, returns = analyser.density(probes), probed_returns(analyser, probes, MAX_HOPS)
+
+        denoising = None
+        if energy and scrambled:
+            denoising = weigh_hops(graph.num_nodes, density, [energy, scrambled], returns)
 
         edges = LabelEdges(graph, visible)
         smoothness = _smoothness(edges, analyser.rng)
@@ -117,7 +123,7 @@ def diagnose(
         label_energy,
         shuffled,
         *returns,
-        energy and scrambled and weigh_hops(graph.num_nodes, density, [energy, scrambled], returns),
+        denoising,
     )
 
 

@@ -114,7 +114,7 @@ class Analyser:
 
     def scrambled(self, block: Block) -> Block:
         """The block under a random sign for each node: its strengths without its pattern."""
-        return block * self.rng.choice(np.array([-1, 1], np.float32), (len(block), 1))
+        return np.where(self.rng.random((len(block), 1)) < 0.5, block, -block)
 
     def label_signal(self, labels: KnownLabels, shuffle: bool = False) -> Block:
         """The class indicators, centred on the known nodes and zero on the others."""

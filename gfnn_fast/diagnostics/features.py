@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import scipy.linalg
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
@@ -14,7 +13,7 @@ POWER_ITERATIONS = 3
 
 def checked_features(features: Any, num_nodes: int) -> Any:
     """The features as a matrix, dense, mapped or CSR. Values are checked as they are read."""
-    x: Any = sp.csr_array(features) if sp.issparse(features) else np.asarray(features)
+    x: Any = sp.csr_array(features) if _is_sparse(features) else np.asarray(features)
     if x.dtype.kind not in "biuf":
         raise TypeError(f"features must be real numbers, not {x.dtype}")
     if x.ndim not in (1, 2) or x.shape[0] != num_nodes:
@@ -36,8 +35,8 @@ def sketch_matrix(width: int, columns: int, rng: np.random.Generator) -> NDArray
 def project(x: Any, weights: NDArray[Any], centre: bool) -> NDArray[Any]:
     """`x @ weights`. With `centre` it may be shifted by a constant row, which saves digits."""
     dtype = np.result_type(x.dtype, np.float32)
-    weights = weights.astype(dtype)
-    if sp.issparse(x):
+    weights = weights.astype(dtype, copy=False)
+    if _is_sparse(x):
         _check_finite(x, np.arange(x.shape[0]))
         return np.asarray(x @ weights)
     result = np.empty((x.shape[0], weights.shape[1]), dtype)
@@ -71,18 +70,26 @@ def reduce_features(
     _check_finite(x[chosen], chosen)
     sample = x[chosen].astype(np.float64)
     spread = sample.max(0) - sample.min(0)
-    spread = spread.toarray().ravel() if sp.issparse(spread) else spread
-    scale = np.divide(1, spread, out=np.zeros(width), where=spread > 0)[:, None]
+    spread = spread.toarray().ravel() if _is_sparse(spread) else spread
+    varied = np.flatnonzero(spread)
+    sample, scale = sample[:, varied], 1 / spread[varied, None]
+    components = min(components, varied.size)
     mean = sample.mean(0)
-    basis = rng.standard_normal((width, components))
+    basis = rng.standard_normal((varied.size, components))
     for _ in range(POWER_ITERATIONS):
         scores = sample @ (scale * basis) - mean @ (scale * basis)
         gradient = sample.T @ scores - np.outer(mean, scores.sum(0))
-        basis = scipy.linalg.qr(scale * gradient, mode="economic")[0]
-    weights = scale * np.hstack([basis, sketch_matrix(width, sketch_columns, rng)])
+        basis = np.linalg.qr(scale * gradient).Q
+    directions = np.hstack([basis, sketch_matrix(varied.size, sketch_columns, rng)])
+    weights = np.zeros((width, directions.shape[1]), np.result_type(x.dtype, np.float32))
+    weights[varied] = scale * directions
     values = project(x, weights, centre=True)
     values -= values[chosen].mean(0)
     return values[:, :components].astype(np.float32, copy=False), values[:, components:]
+
+
+def _is_sparse(x: Any) -> bool:
+    return sp.issparse(x)
 
 
 def _nonzero(scales: NDArray[Any]) -> NDArray[Any]:
@@ -90,9 +97,9 @@ def _nonzero(scales: NDArray[Any]) -> NDArray[Any]:
 
 
 def _check_finite(block: Any, rows: NDArray[np.intp]) -> None:
-    if np.isfinite(block.data if sp.issparse(block) else block).all():
+    if np.isfinite(block.data if _is_sparse(block) else block).all():
         return
-    cells = sp.coo_array(block if sp.issparse(block) else np.where(np.isfinite(block), 0, np.nan))
+    cells = sp.coo_array(block if _is_sparse(block) else np.where(np.isfinite(block), 0, np.nan))
     first = np.argmin(np.isfinite(cells.data))
     raise ValueError(
         f"the feature in row {rows[cells.row[first]]}, column {cells.col[first]} is NaN or "

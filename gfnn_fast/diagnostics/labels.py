@@ -36,7 +36,7 @@ class KnownLabels:
 
     nodes: NDArray[np.intp]
     classes: NDArray[np.int64]
-    members: "sp.csr_array[np.float64]"
+    members: Any  # sparse, in rows
     multi_label: bool
 
     @property
@@ -77,7 +77,7 @@ class LabelEdges:
     def __init__(self, graph: Graph, labels: KnownLabels) -> None:
         self.graph, self.labels = graph, labels
         self.adjacency: Any = graph.to_scipy()[labels.nodes][:, labels.nodes]
-        self.degrees: Floats = self.adjacency @ np.ones(labels.nodes.size)
+        self.degrees: Floats = np.asarray(self.adjacency @ np.ones(labels.nodes.size))
         self.cuts, self.volumes = _cuts(self.adjacency, self.degrees, labels.members)
 
     def frequency(self) -> float | None:

@@ -154,7 +154,7 @@ def score_filters(
         threads=analyser.threads,
     )
 
-    def filtered(series: Floats) -> NDArray[Any]:
+    def filtered(series: NDArray[Any]) -> NDArray[Any]:
         return np.tensordot(series.astype(np.float32), terms[: series.size], 1)
 
     def low_pass(hops: int) -> NDArray[Any]:

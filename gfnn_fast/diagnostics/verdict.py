@@ -101,7 +101,8 @@ def _by_frequency(scores: Scores | None, direction: int, subject: str) -> Verdic
         return Verdict(kind, DEFAULT_HOPS, names, f"{reason}. The hops are the paper's default.")
     family = scores.low if direction < 0 else scores.high
     hops = fewest_hops(family)
-    if _beats(scores.raw, family[hops], LEAST_VETO):
+    as_accurate = (family[hops].accuracy or 0) >= (scores.raw.accuracy or 1)
+    if _beats(scores.raw, family[hops], LEAST_VETO) and not as_accurate:
         return Verdict("no-help", 0, (), f"{reason}, but the raw features beat a {kind} filter.")
     reason += ", though the classifier does no better than on the raw features."
     return Verdict(kind, hops, family[hops].filters, reason)

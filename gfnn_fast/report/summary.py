@@ -16,7 +16,7 @@ Summary = dict[str, Any]
 
 def inspect_data(data: Dataset, split: int = 0, **options: Any) -> tuple[Diagnosis, Summary]:
     """Diagnose from one split's training and validation labels. `options` go to `diagnose`."""
-    if split >= max(1, len(data.splits)):
+    if not 0 <= split < max(1, len(data.splits)):
         raise ValueError(f"there is no split {split}; the data has {len(data.splits)}, from 0")
     known = np.empty(0, np.int64)
     if data.splits:

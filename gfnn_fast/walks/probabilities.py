@@ -122,7 +122,7 @@ def node_return_probabilities(
         value[sampler.linked, np.searchsorted(distinct, step)] = diagonal
     open_steps = ~np.isin(distinct, list(known))
     if open_steps.any():
-        cells = np.ix_(sampler.linked, open_steps)
+        cells = sampler.linked[:, None], np.flatnonzero(open_steps)
         total = sampler.linked.size * walks * int(distinct[open_steps][-1])
         with reporting(progress, "Walking", total) as advance:
             value[cells], stderr[cells] = sampler.node_samples(distinct[open_steps], walks, advance)

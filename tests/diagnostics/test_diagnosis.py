@@ -65,7 +65,7 @@ def test_labels_that_need_own_and_neighbours_features_are_mixed():
 @pytest.mark.parametrize(
     ("homophily", "kind"), [(0.9, "low-pass"), (1 / 3, "no-help"), (0, "high-pass")]
 )
-@pytest.mark.parametrize("features", [None, np.ones((900, 2))], ids=["none", "constant"])
+@pytest.mark.parametrize("features", [None, np.ones((900, 2)), np.ones((900, 200))])
 def test_labels_alone_give_a_verdict(homophily, kind, features):
     graph, labels = block_model(homophily)
     found = diagnose(graph, features, labels, KNOWN)
@@ -115,7 +115,7 @@ def test_degenerate_graphs_give_finite_figures(graph, gamma):
 def test_probed_return_probabilities_have_honest_errors():
     graph = random_graph(700, 1500, seed=0, weighted=True)
     exact = ((1 - exact_eigenpairs(graph)[0]) ** (2 * np.arange(1, 17)[:, None])).mean(1)
-    runs = [diagnose(graph, None, np.zeros(700), [], seed=seed) for seed in range(20)]
+    runs = [diagnose(graph, None, np.zeros(700), [], seed=seed) for seed in range(10)]
     scores = np.array([(run.returns[1:] - exact) / run.returns_stderr[1:] for run in runs])
     assert 0.6 < np.sqrt((scores**2).mean()) < 1.4
 

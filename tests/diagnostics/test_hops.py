@@ -19,7 +19,7 @@ WIDTH = 64
 
 
 class Planted:
-    """A signal spread over the eigenvalues up to `limit`, under noise white in the Fourier basis."""
+    """A signal on the eigenvalues up to `limit`, under noise white in the Fourier basis."""
 
     def __init__(self, graph, values, vectors, limit, noise):
         rng = np.random.default_rng(0)
