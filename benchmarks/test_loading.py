@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import scipy.sparse as sp
-from benchmarks.memory import peak_memory
 
+from benchmarks.memory import peak_memory
 from gfnn_fast.datasets import read_graph, standins
 
 LINES, NODES = 10_000_000, 1_000_000

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gfnn_fast.datasets.numbers import NOT_AVAILABLE, read_numbers
+from gfnn_fast.datasets.numbers import NOT_AVAILABLE, SPREADSHEET_ERROR, read_numbers
 from gfnn_fast.datasets.splits import PARTS, Split, labelled, stratified_split
 from gfnn_fast.datasets.table import Table, folded, listed
 
@@ -61,6 +61,9 @@ def _one(table: Table, name: str, notes: list[str]) -> tuple[NDArray[Any], Seque
     empty = {one for one in spellings if one.lower() in NOT_AVAILABLE}
     if all(re.fullmatch("[A-Z]{2}|", one) for one in spellings):
         empty.discard("NA")  # one code among others, such as EU
+    if errors := [one for one in {*spellings} - empty if re.fullmatch(SPREADSHEET_ERROR, one)]:
+        bad = pc.is_in(cells, pa.array(errors))
+        raise table.fault(name, bad, "is a spreadsheet's error; mend it or empty the cell")
     numeric = all(re.fullmatch(r"-?\d+(?:[.,]0+)?", one) for one in {*spellings} - empty)
     if numeric and any(_class_key(one) == "0" for one in spellings):
         negative = {one for one in spellings if one.startswith("-")}

@@ -12,6 +12,7 @@ from gfnn_fast.datasets.table import Cells, Table, matches
 
 NOT_AVAILABLE = ("", "na", "n/a", "#n/a", "nan", "<na>", "null", r"\n")
 MISSING = (*NOT_AVAILABLE, "none", "?", "-", "--", ".", "\u2013", "\u2014")
+SPREADSHEET_ERROR = r"#N/A|#[A-Z/0]+[!?]"
 
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _EITHER_MARK = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234 each have two readings

@@ -12,11 +12,10 @@ import pyarrow.parquet
 
 from gfnn_fast.datasets.dialect import COMMENT, COMMENT_MARKS, Dialect, IsHeader, ragged, sniff
 from gfnn_fast.datasets.files import DataError, check_inflation, plain_name, read_bytes, reading
-from gfnn_fast.datasets.numbers import decimal_mark
+from gfnn_fast.datasets.numbers import SPREADSHEET_ERROR, decimal_mark
 from gfnn_fast.datasets.table import Cells, Table, distinct_names, is_unnamed, matches
 
 _BLOCK_BYTES = 16 << 20
-_SPREADSHEET_ERROR = r"#N/A|#[A-Z/0]+[!?]"
 _SPREADSHEETS = (".xlsx", ".xls", ".ods")
 
 
@@ -136,7 +135,7 @@ def _comments(path: Path, first: Cells, notes: list[str]) -> Any:
     if not any(pc.any(pc.starts_with(first, mark)).as_py() for mark in COMMENT_MARKS):
         return np.zeros(len(first), bool)
     marked, sure = matches(first, "(?s:[#%].*)"), matches(first, f"(?s:{COMMENT})")
-    marked = marked & ~matches(first, _SPREADSHEET_ERROR)
+    marked = marked & ~matches(first, SPREADSHEET_ERROR)
     if (marked & ~sure).any():
         if not marked.all() and (marked | sure | matches(first, r"[\d.+-]*")).all():
             notes.append(f"{path.name}: skipped {(marked | sure).sum():,} rows as comments")
