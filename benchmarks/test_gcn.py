@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import torch
-from benchmarks.graphs import load_graph
 from torch.nn import functional
 
+from benchmarks.graphs import load_graph
 from gfnn_fast.learning import GCN
 
 FEATURES, HIDDEN, CLASSES = 602, 64, 41

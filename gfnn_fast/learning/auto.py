@@ -11,6 +11,9 @@ from gfnn_fast.learning.settings import Settings
 MIN_VOCABULARY = 100  # fewer sparse columns than this are categories rather than words
 
 _MAX_LABEL_CELLS = 1 << 24  # nodes times classes; spreading labels costs 16 times as many
+_MAX_PERIODIC_COLUMNS = 256
+_MIN_DIRECTION_COLUMNS = 16  # in fewer, a row's length is too much of it to discard
+_DEEP_ROWS_PER_FEATURE = 8
 _WORK = 1e12  # multiply-adds in one candidate's forward passes
 _MIN_EPOCHS = 3
 
@@ -18,10 +21,13 @@ _RAW = Channel(filters.low_pass(0), "rw", 0.0)
 # Without self-loops these hold no trace of the node itself, so raw minus one is the high-pass.
 _ONE_HOP = Channel(filters.low_pass(1), "rw", 0.0)
 _TWO_HOPS = Channel(filters.low_pass(2), "rw", 0.0)
+_LOCAL = Channel(filters.low_pass(2), "rw", 1.0)
+_NEAR = Channel(filters.ppr(0.25, tol=1e-3), "sym", 1.0)
 _FAR = Channel(filters.ppr(0.1, tol=1e-3), "sym", 1.0)
 _FEATURES = (_RAW, _ONE_HOP, _TWO_HOPS, _FAR)
-_DEGREE = tuple(replace(one, source="degree") for one in (_RAW, _ONE_HOP, _TWO_HOPS))
-_LABELS = tuple(replace(one, source="labels") for one in (_ONE_HOP, _TWO_HOPS, _FAR))
+_AROUND = (_ONE_HOP, _TWO_HOPS, replace(_ONE_HOP, norm="sym"))  # the last discounts hubs
+_DEGREE = tuple(replace(one, source="degree") for one in (_RAW, *_AROUND))
+_LABELS = tuple(replace(one, source="labels") for one in (*_AROUND, _FAR))
 
 _SHALLOW = Settings(
     hidden=64,
@@ -33,15 +39,8 @@ _SHALLOW = Settings(
     batch_size=512,
     calibrated=True,
 )
-_SMOOTH = replace(
-    _SHALLOW,
-    input_dropout=0.5,
-    weight_decay=1e-3,
-    epochs=300,
-    patience=50,
-    consistency=1.0,
-    averaging=0.95,
-)
+_SMOOTH = replace(_SHALLOW, weight_decay=2e-3, epochs=300, patience=40, averaging=0.95)
+_PLAIN = Settings(epochs=200, averaging=0.9, calibrated=True)
 _DEEP = replace(
     _SHALLOW,
     layers=4,
@@ -61,29 +60,45 @@ def candidates(data: Dataset, rows: int, words: bool, use_labels: bool) -> tuple
     if not data.inductive:  # the training subgraph has other degrees, and labels on every node
         spread = use_labels and data.graph.num_nodes * data.num_classes <= _MAX_LABEL_CELLS
         context = _DEGREE + _LABELS * spread
-    smooth = replace(_SMOOTH, consistency=0.0) if data.multi_label else _SMOOTH
-    if not words:
-        smooth = replace(smooth, input_dropout=0.5 * min(1, data.num_features / 100))
+    # Dropping one of a few dense columns loses too much, and sharpening needs exclusive classes.
+    redundancy = min(1, data.num_features / MIN_VOCABULARY)
+    smooth = replace(
+        _SMOOTH,
+        input_dropout=0.5 * redundancy,
+        consistency=0.0 if data.multi_label else 1.0,
+        unit_rows=data.num_features >= _MIN_DIRECTION_COLUMNS,
+    )
+    far = replace(
+        smooth,
+        input_dropout=0.7 * redundancy,
+        consistency=1.5 * smooth.consistency,
+        weight_decay=6e-3,
+    )
     chosen = [
-        Candidate("own", (_RAW,), _SHALLOW if words else smooth),
-        Candidate("smooth", (_FAR,), smooth),
+        Candidate("own", (_RAW,), _SHALLOW if words else replace(smooth, unit_rows=False)),
+        Candidate("local", (_LOCAL,), smooth if words else _PLAIN),
+        *[Candidate("near", (_NEAR,), smooth)] * words,
+        Candidate("far", (_FAR,), far),
         Candidate("gated", _FEATURES + context, replace(_SHALLOW, architecture="gated")),
     ]
-    if words:
-        direction = replace(smooth, unit_rows=True, weight_decay=4e-3)
-        chosen.append(Candidate("direction", (_FAR,), direction))
-    if not words or rows >= 8 * data.num_features:
-        chosen.append(Candidate("deep", _FEATURES + context, _DEEP))
+    if rows >= _DEEP_ROWS_PER_FEATURE * data.num_features:
+        narrow = not words and _width(_FEATURES + context, data) <= _MAX_PERIODIC_COLUMNS
+        deep = replace(_DEEP, architecture="periodic") if narrow else _DEEP
+        chosen.append(Candidate("deep", _FEATURES + context, deep))
     if any(channel.source == "labels" for channel in context):
         chosen.append(Candidate("structure", context, _SHALLOW))
     return tuple(_sized(one, data, rows) for one in chosen)
+
+
+def _width(channels: tuple[Channel, ...], data: Dataset) -> int:
+    return sum(channel.width(data.num_features, data.num_classes) for channel in channels)
 
 
 def _sized(candidate: Candidate, data: Dataset, rows: int) -> Candidate:
     """More rows bring larger batches, less patience, and no more epochs than the work allows."""
     settings = candidate.settings
     steps = -(-rows // max(settings.rows_per_step(rows), min(rows // 64, 1024)))
-    width = sum(one.width(data.num_features, data.num_classes) for one in candidate.channels)
+    width = _width(candidate.channels, data) * (4 if settings.architecture == "periodic" else 1)
     per_epoch = rows * settings.hidden * (width + settings.hidden * (settings.layers - 2))
     sized = replace(
         settings,

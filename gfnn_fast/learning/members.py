@@ -1,6 +1,6 @@
 """A candidate network, how it reads its nodes, and the trained member that it becomes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,9 +13,15 @@ from gfnn_fast.graph import Graph
 from gfnn_fast.learning.arrays import Array
 from gfnn_fast.learning.bank import Bank, Channel, Signals
 from gfnn_fast.learning.modules import GCN
-from gfnn_fast.learning.networks import GatedNetwork, Perceptron
+from gfnn_fast.learning.networks import GatedNetwork, Perceptron, PeriodicNetwork
 from gfnn_fast.learning.settings import Settings
 from gfnn_fast.learning.training import Outcome, Rows, predict_logits, to_probabilities
+
+_NETWORKS: dict[str, Callable[[Sequence[int], int, Settings], nn.Module]] = {
+    "perceptron": Perceptron,
+    "periodic": PeriodicNetwork,
+    "gated": GatedNetwork,
+}
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ class Candidate:
                 norm=first.norm,
                 gamma=first.gamma,
             )
-        network = GatedNetwork if settings.architecture == "gated" else Perceptron
+        network = _NETWORKS[settings.architecture]
         return network([one.width(features, classes) for one in self.channels], classes, settings)
 
 

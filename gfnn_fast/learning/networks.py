@@ -12,6 +12,9 @@ from gfnn_fast.learning.settings import Settings
 _ACTIVATIONS: dict[str, type[nn.Module]] = {"relu": nn.ReLU, "prelu": nn.PReLU, "gelu": nn.GELU}
 _GATE_SPEED = 3.0  # the gates move this much faster than other weights
 _GATE_TOTAL = 4.0
+_WAVES = 8
+_WAVE_FREQUENCY = 0.15  # typical cycles per standard deviation, at the start
+_MIXTURES = 3
 
 
 def activation(name: str) -> nn.Module:
@@ -49,6 +52,28 @@ class Perceptron(nn.Module):
         for index, activate in enumerate(self.activations, start=1):
             y = self.maps[index](drop(activate(y), self.settings.dropout, self.training))
         return y
+
+
+class PeriodicNetwork(nn.Module):
+    """A perceptron that also sees a few learned mixtures of waves of each standardised column.
+
+    A plain perceptron is slow to learn a threshold or a bump in a single column; the waves make
+    such shapes linear.
+    """
+
+    def __init__(self, widths: Sequence[int], classes: int, settings: Settings) -> None:
+        super().__init__()
+        columns = sum(widths)
+        self.frequencies = nn.Parameter(_WAVE_FREQUENCY * torch.randn(columns, _WAVES, 1))
+        self.phases = nn.Parameter(2 * torch.pi * torch.rand(columns, _WAVES, 1))
+        self.mixtures = nn.Parameter(torch.randn(columns, _MIXTURES, _WAVES) / _WAVES**0.5)
+        self.perceptron = Perceptron([columns, columns * _MIXTURES], classes, settings)
+
+    def forward(self, *channels: Tensor) -> Tensor:
+        x = torch.cat(channels, dim=1)
+        angles = torch.baddbmm(self.phases, 2 * torch.pi * self.frequencies, x.T[:, None])
+        logits: Tensor = self.perceptron(x, (self.mixtures @ angles.cos()).flatten(0, 1).T)
+        return logits
 
 
 class GatedNetwork(nn.Module):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from gfnn_fast.arguments import one_of, real_number, whole_number
 
 ACTIVATIONS = ("relu", "prelu", "gelu")
-ARCHITECTURES = ("perceptron", "gated", "gcn")
+ARCHITECTURES = ("perceptron", "periodic", "gated", "gcn")
 
 _MAX_LAYERS = 64
 _MAX_HIDDEN = 1 << 16
