@@ -12,7 +12,7 @@ PROBES_AT_ONCE = 16
 
 
 def hutchinson(matrix, hops):
-    """R(2), R(4), ... to `RTOL`. Each hop on a probe gives two steps, as the matrix is symmetric."""
+    """R(2), R(4), ... to `RTOL`. The matrix is symmetric, so each hop gives two steps."""
     rng, nodes = np.random.default_rng(0), matrix.shape[0]
     samples = np.empty((hops, 0))
     while True:

@@ -34,7 +34,7 @@ def draw_plots(found: Diagnosis) -> dict[str, bytes]:
     painters: dict[str, Callable[[Axes, Diagnosis], None]] = {"energy": _energy}
     if found.scores:
         painters |= {"filters": _filters, "bands": _bands}
-    if found.denoising:
+    if found.denoising and found.denoising.signal_share:
         painters["error"] = _error
     painters["returns"] = _returns
     with matplotlib.style.context(["default", STYLE]):
@@ -43,9 +43,9 @@ def draw_plots(found: Diagnosis) -> dict[str, bytes]:
 
 def _svg(painter: Callable[[Axes, Diagnosis], None], found: Diagnosis) -> bytes:
     figure = Figure(figsize=(5.2, 2.9))
-    axes = figure.add_axes((0.125, 0.16, 0.855, 0.72))
+    axes = figure.add_axes((0.14, 0.16, 0.84, 0.72))
     painter(axes, found)
-    axes.legend(loc="lower left", bbox_to_anchor=(-0.12, 1.0), ncols=4)
+    axes.legend(loc="lower left", bbox_to_anchor=(-0.14, 1.0), ncols=4)
     buffer = io.BytesIO()
     figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
     return buffer.getvalue()
@@ -81,7 +81,7 @@ def _bands(axes: Axes, found: Diagnosis) -> None:
 
 def _bar(axes: Axes, middle: float, width: float, score: Score | None) -> None:
     if score is None:
-        axes.text(middle, 0, "empty", color=GREY, ha="center", va="bottom")
+        axes.text(middle, 0, "too faint", color=GREY, ha="center", va="bottom")
     else:
         bar = axes.bar(middle, score.skill, width, yerr=score.stderr, color=BLUE, ecolor="black")
         axes.bar_label(bar, [f"{score.skill:z.2f}"], padding=2)
@@ -112,8 +112,9 @@ def _error(axes: Axes, found: Diagnosis) -> None:
     axes.plot(np.sqrt(choice.bias), color=ORANGE, linestyle="--", label="signal lost")
     axes.plot(np.sqrt(choice.variance), color=GREEN, linestyle="--", label="noise left")
     axes.plot(choice.bound, color=GREY, linestyle=":", label="Lemma 5")
-    top = max(1.1 * error.max(), 1.3 * choice.bound.min(), 0.01)
-    axes.set(xlabel="hops", ylabel="error / norm of features", ylim=(0, top))
+    limits = max(error.min(), 1e-3) / 5, 1.5 * max(error.max(), choice.bound.min(), 1e-2)
+    axes.set(xlabel="hops", ylabel="error / norm of features", ylim=limits)
+    _logarithmic(axes)
 
 
 def _returns(axes: Axes, found: Diagnosis) -> None:
@@ -121,7 +122,12 @@ def _returns(axes: Axes, found: Diagnosis) -> None:
     hops = np.arange(found.returns.size)
     axes.errorbar(hops, found.returns, found.returns_stderr, color=BLUE, marker="o", label="R(2k)")
     axes.axhline(floor, color=GREY, linestyle=":", label="floor: components / nodes")
-    axes.set(xlabel="hops k", ylabel="share of noise left", yscale="log")
+    axes.set(xlabel="hops k", ylabel="share of noise left")
+    _logarithmic(axes)
+
+
+def _logarithmic(axes: Axes) -> None:
+    axes.set_yscale("log", nonpositive="mask")
     axes.yaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_minor_locator(NullLocator())
 

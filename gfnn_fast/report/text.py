@@ -34,8 +34,9 @@ def evidence(summary: Summary) -> list[tuple[str, str]]:
     if denoising := summary["denoising"]:
         advice = "the features show no low-frequency signal above their noise"
         if denoising["hops"] is not None:
+            last = denoising["hops"] == len(denoising["bound"]) - 1
             advice = (
-                f"least error at {_hops(denoising['hops'])} (Corollary 6: "
+                f"least error at {_hops(denoising['hops'])}{' or more' * last} (Corollary 6: "
                 f"{denoising['corollary_hops']}), at noise / signal {denoising['noise']:.2g}"
             )
         lines.append(("Denoising alone", advice))

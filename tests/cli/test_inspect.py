@@ -36,7 +36,7 @@ def tables(tmp_path):
         pairs = [f"{i},{j}" for i, j in zip(edges.row, edges.col, strict=True)]
         (tmp_path / "edges.csv").write_text("\n".join(["source,target", *pairs]))
         rows = [",".join(["id", "topic", "split", *(f"x{i}" for i in range(width))])]
-        for node, values in enumerate(class_features(labels, 0.3, width)):
+        for node, values in enumerate(class_features(labels, 0.6, width)):
             part = ("train", "train", "val", "test")[node % 4]
             name = names[(labels[node] + test_shift * node * (part == "test")) % 3]
             rows.append(",".join([str(node), name, part, *map(str, values)]))
