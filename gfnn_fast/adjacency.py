@@ -21,6 +21,10 @@ MAX_NODES = 2**31 - 1
 _ENTRIES_PER_THREAD = 1 << 16
 
 
+class AsymmetryError(ValueError):
+    """A matrix differs from its transpose."""
+
+
 class Adjacency(NamedTuple):
     indptr: NDArray[np.int64]
     indices: NDArray[np.int32]
@@ -66,17 +70,21 @@ def from_edges(
             raise _bad_weight(values[bad], first[bad], second[bad], ids)
         values = _stored_weights(values, merge)
     rules = _rules(self_loops, merge, first.size)
+
+    def build(mirror: bool) -> tuple[Adjacency, int, int]:
+        return _built(_native.from_pairs(nodes, ends[0], ends[1], values, mirror, *rules), ids)
+
     listed = first.size if values is None else int(np.count_nonzero(values))
 
     # A list with both directions of every edge needs no mirroring, which halves the work.
     one_way = None
     if (merge is None or values is None) and ends[0].sum() == ends[1].sum():
-        one_way, _, loops = _built(_native.from_pairs(nodes, *ends, values, False, *rules), ids)
+        one_way, _, loops = build(mirror=False)
         if _native.find_flaw(one_way, rules[2]) is None:
             return one_way, Cleaning(listed - loops - count_edges(one_way), loops)
-    adjacency, repeats, loops = _built(_native.from_pairs(nodes, *ends, values, True, *rules), ids)
+    adjacency, repeats, loops = build(mirror=True)
     if repeats and one_way is None:
-        one_way = _built(_native.from_pairs(nodes, *ends, values, False, *rules), ids)[0]
+        one_way = build(mirror=False)[0]
     directed = listed - loops if one_way is None else one_way.indices.size
     return adjacency, Cleaning(repeats, loops, adjacency.indices.size - directed)
 
@@ -84,11 +92,12 @@ def from_edges(
 def from_matrix(
     matrix: Any, symmetrize: bool, self_loops: SelfLoops, merge: Merge, ids: NDArray[Any] | None
 ) -> tuple[Adjacency, Cleaning]:
-    if not sp.issparse(matrix) and not isinstance(matrix, np.ndarray):
+    sparse = bool(sp.issparse(matrix))
+    if not (sparse or hasattr(matrix, "__array_interface__")):
         raise TypeError(f"expected a SciPy sparse matrix, not {type(matrix).__name__}")
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ValueError(f"an adjacency matrix must be square, but the shape is {matrix.shape}")
-    nodes = _checked_size(matrix.shape[0], matrix.size if sp.issparse(matrix) else 0)
+    nodes = _checked_size(matrix.shape[0], matrix.size if sparse else 0)
     layout = getattr(matrix, "format", "dense")
     if layout in ("csr", "csc"):
         indptr, columns = checked_rows(matrix.indptr, matrix.indices, nodes)
@@ -116,7 +125,7 @@ def from_matrix(
         ids,
     )
     if (flaw := _native.find_flaw(adjacency, rules[2])) is not None:
-        raise ValueError(
+        raise AsymmetryError(
             f"the matrix is not symmetric: its two entries for the edge {_edge(*flaw, ids)} "
             "differ; pass symmetrize=True to treat every entry as an undirected edge"
         )
@@ -139,7 +148,8 @@ def entries_of(indptr: NDArray[np.int64], nodes: NDArray[np.int32]) -> NDArray[n
     """The places in `indices` of these nodes' edges, node by node."""
     starts = indptr[nodes]
     lengths = indptr[nodes + 1] - starts
-    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+    offsets: NDArray[np.int64] = np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
+    return offsets + np.arange(offsets.size)
 
 
 def count_edges(adjacency: Adjacency) -> int:

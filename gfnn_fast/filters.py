@@ -133,7 +133,7 @@ def band_pass(low: float, high: float, width: float = 0.1, tol: float = _TOL) ->
     return Filter("band", (low, high, width), window, tol)
 
 
-def from_response(response: Response, tol: float = _TOL) -> Filter:
+def from_response(response: Callable[[Any], Any], tol: float = _TOL) -> Filter:
     """Any continuous real function of an eigenvalue, or of an array of them."""
     if not callable(response):
         raise TypeError(f"the response must be a function, not {type(response).__name__}")

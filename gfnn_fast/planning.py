@@ -62,6 +62,11 @@ class Planner:
         self._plans = dict([*others, (key, plan)][-_PLANS_KEPT:])
         return plan
 
+    def community_positions(self, threads: int) -> NDArray[np.int32]:
+        """Each node's number in a plan that is renumbered."""
+        indptr, indices, _ = self.adjacency
+        return _native.Plan((indptr, indices, None), self.degrees, True, 0, 4, threads).positions
+
     def plan_bytes(self, layout: Layout) -> int:
         """An upper bound on the memory that the plan takes while it is built and used."""
         per_entry = 0 if self.adjacency.weights is None else layout.item_bytes
@@ -78,7 +83,7 @@ class Planner:
     @cached_property
     def _is_local(self) -> bool:
         """Whether rows near each other already read the same sources, or sources near them."""
-        indptr, indices, _ = self.adjacency
+        indices = self.adjacency.indices
         if self.entries == 0:
             return True
         misses = total = 0

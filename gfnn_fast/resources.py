@@ -58,7 +58,7 @@ def parse_size(size: str | float) -> int:
     if match is None:
         raise ValueError(f"{size!r} is not a size; give bytes, or text such as '2GB' or '512MiB'")
     number, prefix, binary = match.groups()
-    return round(float(number) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))
+    return round(float(number) * math.pow(1024 if binary else 1000, " kmgt".index(prefix or " ")))
 
 
 def format_size(size: float) -> str:

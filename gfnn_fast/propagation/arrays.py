@@ -16,11 +16,15 @@ from gfnn_fast.atomic import check_writable
 Destination: TypeAlias = NDArray[Any] | str | os.PathLike[str]
 
 
+def is_sparse(x: object) -> bool:
+    return sp.issparse(x)
+
+
 def as_features(x: Any) -> Any:
     """A NumPy array or SciPy sparse matrix of real numbers, without a copy where x is one."""
     if np.ma.is_masked(x):
         raise ValueError("the features have masked cells; fill them in first")
-    features = x if sp.issparse(x) else np.asarray(x)
+    features = x if is_sparse(x) else np.asarray(x)
     if features.dtype.kind not in "biuf":
         raise TypeError(f"the features must be real numbers, not {features.dtype}")
     return features
@@ -51,13 +55,13 @@ def checked_destinations(
         if out is not None:
             if out.shape != shape or out.dtype != dtype:
                 raise ValueError(
-                    f"out must have shape {shape} and dtype {dtype}, not {out.shape} and {out.dtype}"
+                    f"out needs shape {shape} and dtype {dtype}, not {out.shape} and {out.dtype}"
                 )
             repeats = any(n > 1 and step == 0 for n, step in zip(shape, out.strides, strict=True))
             if not out.flags.writeable or (repeats and out.size):
                 raise ValueError("out is read-only or a broadcast view")
         checked.append(out)
-    source = x.data if sp.issparse(x) else x
+    source = x.data if is_sparse(x) else x
     if any(_overlap(source, out) for out in checked):
         raise ValueError("out overlaps the features; give it memory or a file of its own")
     if any(itertools.starmap(_overlap, itertools.combinations(checked, 2))):
@@ -65,13 +69,16 @@ def checked_destinations(
     return checked
 
 
-def find_non_finite(x: NDArray[Any]) -> tuple[int, int]:
-    """Row and column of the first NaN or infinity, which must exist."""
-    step = max(1, (1 << 20) // x.shape[1])
+def check_finite(x: NDArray[Any], first_column: int = 0, rows: NDArray[Any] | None = None) -> None:
+    """Name the first NaN or infinity of x, which is these rows and columns of the features."""
+    step = max(1, (1 << 20) // max(x.shape[1], 1))
     for start in range(0, len(x), step):
-        if (cells := np.argwhere(~np.isfinite(x[start : start + step]))).size:
-            return start + int(cells[0, 0]), int(cells[0, 1])
-    raise ValueError("scaling the features by the degrees overflowed; use float64 features")
+        if not (finite := np.isfinite(x[start : start + step])).all():
+            row, column = np.argwhere(~finite)[0] + (start, 0)
+            raise ValueError(
+                f"the feature in row {row if rows is None else rows[row]}, column "
+                f"{first_column + column} is {x[row, column]}; features must be finite"
+            )
 
 
 def _overlap(first: object, second: object) -> bool:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gfnn_fast import _native
 from gfnn_fast.planning import Layout
 from gfnn_fast.progress import Advance, portion
-from gfnn_fast.propagation.arrays import find_non_finite, result_type
+from gfnn_fast.propagation.arrays import check_finite, is_sparse, result_type
 from gfnn_fast.propagation.neighbourhood import BYTES_PER_ENTRY, neighbourhood
 from gfnn_fast.propagation.request import Request
 from gfnn_fast.propagation.scratch import StripFile
@@ -70,7 +70,7 @@ class Job:
         kernels = [self.request.laplacian.recurrence(g.polynomials, plan, layout) for g in groups]
         whole = self._is_native(source) and all(map(self._is_native_output, sinks))
         width = columns if whole else layout.row_bytes // layout.item_bytes
-        if sp.issparse(source):
+        if is_sparse(source):
             source = sp.csc_array(
                 source if self.nodes is None else sp.csr_array(source)[self.nodes]
             )
@@ -107,19 +107,14 @@ class Job:
             strip = np.empty((source.shape[0], part.stop - part.start), self.dtype)
             source.read(0, part.start, strip)
             return strip
-        if sp.issparse(source):
+        if is_sparse(source):
             return np.asarray(source[:, part].astype(self.dtype).toarray(order="C"))
         cells = source[:, part] if self.nodes is None else source[self.nodes, part]
         return np.require(cells, self.dtype, "A")
 
     def _check(self, outcome: _native.Outcome, strip: NDArray[Any], first_column: int) -> None:
-        if outcome == _native.Outcome.bad_input:
-            row, column = find_non_finite(strip)
-            raise ValueError(
-                f"the feature in row {row if self.nodes is None else self.nodes[row]}, column "
-                f"{first_column + column} is {strip[row, column]}; features must be finite"
-            )
-        if outcome == _native.Outcome.overflow:
+        if outcome != _native.Outcome.finite:
+            check_finite(strip, first_column, self.nodes)
             raise ValueError(
                 f"the filtered values overflow {self.dtype}; scale the features down, "
                 "use float64, or choose a lower degree"

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from gfnn_fast.atomic import atomic_path
@@ -61,7 +60,8 @@ def _demand(job: Job, targets: list[Target]) -> Demand:
         height=job.height,
         results=len(targets),
         strips=job.strip_buffers(len(targets)),
-        fixed_bytes=job.fixed_bytes + (2 * (x.data.itemsize + 8) * x.nnz if sp.issparse(x) else 0),
+        fixed_bytes=job.fixed_bytes
+        + (2 * (x.data.itemsize + 8) * x.nnz if arrays.is_sparse(x) else 0),
         held_bytes=job.result_bytes * sum(target is None for target in targets),
         disk_bytes=job.result_bytes * sum(map(_on_disk, targets)) + (x.nbytes if paged else 0),
     )

@@ -19,7 +19,7 @@ os.register_at_fork(
 
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
-    """The limit is process-wide, so the first of overlapping callers sets it and the last lifts it."""
+    """The limit is process-wide: the first of overlapping callers sets it, the last lifts it."""
     global _users
     with _lock:
         if not _users:

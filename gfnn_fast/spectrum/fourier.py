@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
-from gfnn_fast.propagation.arrays import as_features
+from gfnn_fast.propagation.arrays import as_features, is_sparse
 
 _CELLS_PER_BLOCK = 1 << 22
 
@@ -29,7 +29,7 @@ class Spectrum:
     def transform(self, x: Any) -> NDArray[np.float64]:
         """A row of coefficients for each frequency, from a row of features for each node."""
         signal = _checked(x, len(self.vectors), "node")
-        signal = sp.csr_array(signal) if sp.issparse(signal) else signal
+        signal = sp.csr_array(signal) if is_sparse(signal) else signal
         total = np.zeros((self.values.size, *signal.shape[1:]))
         step = max(1, _CELLS_PER_BLOCK // max(*total.shape, 1))
         with np.errstate(invalid="ignore"):

@@ -133,7 +133,7 @@ def _solve(
     for size in np.unique(components.sizes[components.sizes > 1]).tolist() if wanted else []:
         count = min(wanted, size - 1)
         if not _is_dense(size, wanted):
-            for each in np.flatnonzero(components.sizes == size):
+            for each in np.flatnonzero(components.sizes == size).tolist():
                 with portion(advance, size) as report:
                     krylov = Krylov(laplacian, components.planner(each), task, report)
                     values, vectors = krylov.solve(components.null_vector(each), count)

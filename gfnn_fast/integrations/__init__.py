@@ -1,0 +1,1 @@
+"""Adapters to other libraries. Each module imports its library, so import only the one you need."""

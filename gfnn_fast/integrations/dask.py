@@ -1,0 +1,92 @@
+"""Zarr stores in and out, for the lazy arrays that `propagate` takes and returns."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import dask
+import dask.array as da
+import distributed
+import scipy.sparse as sp
+import zarr
+from dask.diagnostics import ProgressBar
+
+from gfnn_fast.propagation.arrays import is_sparse
+
+_BLOCK_COLUMNS = 64
+_STORED_CELLS = 1 << 22  # In one chunk of a store.
+
+
+def read_zarr(path: str | os.PathLike[str]) -> Any:
+    """A lazy array. Every worker must see the store at the same path."""
+    return da.from_zarr(zarr.open_array(Path(path).resolve(), mode="r"))
+
+
+def by_columns(features: Any) -> Any:
+    """A NumPy array or SciPy sparse matrix as a lazy array, in blocks of whole columns."""
+    source = sp.csc_array(features) if is_sparse(features) else features
+    return da.from_array(source, (-1, _BLOCK_COLUMNS), name=False, asarray=False)
+
+
+def write_zarr(
+    arrays: Sequence[Any],
+    paths: Sequence[str | os.PathLike[str]],
+    scheduler: str | None = None,
+    *,
+    progress: bool = False,
+) -> None:
+    """Compute lazy matrices together, and store each under its final name only when complete.
+
+    Without the address of a `scheduler`, Dask's current one runs the tasks.
+    """
+    finals = [Path(path).resolve() for path in paths]
+    if len(set(finals)) != len(arrays):
+        raise ValueError(f"give {len(arrays)} different paths, one for each array")
+    for final in finals:
+        if final.exists() and not any(
+            (final / name).is_file() for name in (".zarray", "zarr.json")
+        ):
+            raise FileExistsError(f"{final} exists and is no Zarr array; choose another name")
+        if final.exists():
+            zarr.open_array(final, mode="r")  # Refuses a group, which may hold much else.
+    with ExitStack() as stack:
+        folders = [
+            Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".partial-", dir=f.parent)))
+            for f in finals
+        ]
+        even = [array.rechunk((-1, max(*array.chunks[1], 1))) for array in arrays]
+        stores = [_create(folder / "new", x) for folder, x in zip(folders, even, strict=True)]
+        job = da.store(even, stores, lock=False, compute=False)
+        if scheduler is not None:
+            client = stack.enter_context(distributed.Client(scheduler))
+            job = client.persist(job)
+            if progress:
+                stack.enter_context(redirect_stdout(sys.stderr))
+                distributed.progress(job, notebook=False)
+        elif progress:
+            stack.enter_context(ProgressBar(out=sys.stderr))
+        dask.compute(job)
+        # Zarr reads a missing chunk as zeros, so a worker with a disk of its own must be noticed.
+        if any(store.nchunks_initialized != store.nchunks for store in stores):
+            raise OSError(
+                f"parts of the result are missing: the workers must share {finals[0].parent}"
+            )
+        for folder, final in zip(folders, finals, strict=True):
+            if final.exists():
+                final.rename(folder / "old")
+            (folder / "new").rename(final)
+
+
+def _create(path: Path, array: Any) -> Any:
+    width = max(array.chunks[1][0], 1)
+    return zarr.create_array(
+        path,
+        shape=array.shape,
+        dtype=array.dtype,
+        chunks=(max(1, min(len(array), _STORED_CELLS // width)), width),
+        config={"write_empty_chunks": True},
+    )

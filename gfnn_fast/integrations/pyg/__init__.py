@@ -1,0 +1,13 @@
+"""PyTorch Geometric: conversions, and transforms that replace PyG's own of the same names."""
+
+from gfnn_fast.integrations.pyg.conversion import from_pyg, graph_from_pyg, to_pyg
+from gfnn_fast.integrations.pyg.transforms import SIGN, AddLaplacianEigenvectorPE, AddRandomWalkPE
+
+__all__ = [
+    "SIGN",
+    "AddLaplacianEigenvectorPE",
+    "AddRandomWalkPE",
+    "from_pyg",
+    "graph_from_pyg",
+    "to_pyg",
+]

@@ -1,0 +1,59 @@
+"""A scikit-learn transformer whose samples are nodes."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from gfnn_fast import filters
+from gfnn_fast.arguments import node_positions
+from gfnn_fast.graph import Graph
+from gfnn_fast.laplacian import Norm
+from gfnn_fast.propagation import propagate
+
+
+class GraphFilter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Turns node positions into those nodes' filtered features.
+
+    Cross-validation shuffles and subsets samples, but a filter needs every row in place. So the
+    transformer holds the features, and X only names nodes. `filter` is a Filter, its text such as
+    "low:2", or a list of those, whose results stand side by side.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        features: Any,
+        filter: filters.Filter | str | Sequence[filters.Filter | str] = "low:2",
+        norm: Norm = "rw",
+        gamma: float = 1.0,
+    ) -> None:
+        self.graph, self.features, self.filter = graph, features, filter
+        self.norm, self.gamma = norm, gamma
+
+    def fit(self, X: ArrayLike | None = None, y: object = None) -> Self:
+        """Filter all nodes once. No label is used, so this leaks nothing between folds."""
+        listed = [self.filter] if isinstance(self.filter, filters.Filter | str) else self.filter
+        bank = [filters.parse(each) if isinstance(each, str) else each for each in listed]
+        results = propagate(self.graph, self.features, bank, self.norm, self.gamma)
+        self.filtered_ = (
+            results[0].reshape(len(results[0]), -1) if len(bank) == 1 else np.column_stack(results)
+        )
+        return self
+
+    def transform(self, X: ArrayLike) -> NDArray[Any]:
+        check_is_fitted(self)
+        nodes = np.asarray(X)
+        if nodes.shape[1:] not in ((), (1,)):
+            raise ValueError(
+                f"X must be one column of node positions, not shape {nodes.shape}; "
+                "the features go to GraphFilter(graph, features)"
+            )
+        return np.asarray(self.filtered_[node_positions(nodes.ravel(), "X", self.graph.num_nodes)])
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
+        check_is_fitted(self)
+        return np.array([f"filtered{i}" for i in range(self.filtered_.shape[1])], object)

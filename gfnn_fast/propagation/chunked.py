@@ -1,0 +1,50 @@
+"""Filtering Dask arrays. Columns are independent through every hop, so each block is one task."""
+
+import dataclasses
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from numpy.typing import NDArray
+
+from gfnn_fast.propagation.arrays import as_features, check_finite, result_type
+from gfnn_fast.propagation.local import filter_array
+from gfnn_fast.propagation.request import Request
+
+_PANEL_COLUMNS = 32
+_BLOCK_BYTES = 1 << 28
+
+
+def filter_chunked(request: Request, x: Any) -> list[Any]:
+    shape, dtype = request.result_shape(x.shape), result_type(as_features(x._meta).dtype)
+    request.groups  # noqa: B018 - refuses an impossible filter now, not on a worker.
+    matrix = x if x.ndim == 2 else x[:, None]
+    if matrix.numblocks[0] > 1:
+        panels = max(1, _BLOCK_BYTES // (len(x) * dtype.itemsize * _PANEL_COLUMNS))
+        matrix = matrix.rechunk((-1, panels * _PANEL_COLUMNS))
+    # A task of its own, so each worker receives the graph once and builds its plan once. Dask
+    # supplies the parallelism, so a task takes one thread unless told otherwise.
+    single = dataclasses.replace(request, threads=request.threads or 1)
+    shared = dask.delayed(single, traverse=False)
+    widths = matrix.chunks[1]
+    tasks = [
+        dask.delayed(_filter_block)(shared, block, int(first))
+        for block, first in zip(matrix.to_delayed()[0], np.cumsum((0, *widths)), strict=False)
+    ]
+    results = [
+        da.hstack(
+            [
+                da.from_delayed(task[place], (shape[0], width), dtype)
+                for task, width in zip(tasks, widths, strict=True)
+            ]
+        )
+        for place in range(len(request.filters))
+    ]
+    return results if x.ndim == 2 else [result[:, 0] for result in results]
+
+
+def _filter_block(request: Request, block: Any, first_column: int) -> list[NDArray[Any]]:
+    if isinstance(block, np.ndarray):
+        check_finite(block, first_column)
+    return filter_array(request, block, [None] * len(request.filters), False)

@@ -1,0 +1,75 @@
+"""NetworkX, SciPy and scikit-learn."""
+
+import networkx as nx
+import numpy as np
+import pytest
+from scipy.sparse.linalg import cg
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+import gfnn_fast as gf
+from gfnn_fast.datasets import standins
+from gfnn_fast.integrations.networkx import from_networkx
+from gfnn_fast.integrations.scipy import laplacian_operator
+from gfnn_fast.integrations.sklearn import GraphFilter
+from tests.oracles import dense_laplacian, exact_filter, random_graph
+
+
+@pytest.mark.parametrize(
+    "peer",
+    [
+        nx.les_miserables_graph(),
+        nx.grid_2d_graph(3, 4),
+        nx.MultiGraph([(5, 2), (2, 5), (2, 9), (9, 9)]),
+        nx.empty_graph(3),
+    ],
+)
+@pytest.mark.parametrize("weight", ["weight", None])
+def test_networkx_graphs_keep_their_matrix_and_names(peer, weight):
+    graph = from_networkx(peer, weight, self_loops="keep", merge="sum")
+    np.testing.assert_array_equal(
+        graph.to_scipy().toarray(), nx.to_numpy_array(peer, weight=weight)
+    )
+    assert graph.index_of(list(map(str, peer))).tolist() == list(range(len(peer)))
+
+
+def test_a_directed_networkx_graph_needs_symmetrize():
+    with pytest.raises(ValueError, match="symmetrize"):
+        from_networkx(nx.DiGraph([(0, 1)]))
+    assert from_networkx(nx.DiGraph([(0, 1)]), symmetrize=True).degrees.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("norm", ["rw", "sym", "none"])
+def test_the_operator_and_its_transpose(norm):
+    graph = random_graph(30, 50, 0, weighted=True)
+    operator, dense = laplacian_operator(graph, norm, 0.5), dense_laplacian(graph, norm, 0.5)
+    for x in np.eye(30), np.arange(30), np.arange(30) * (1 + 2j):
+        np.testing.assert_allclose(operator @ x, dense @ x, atol=1e-11)
+        np.testing.assert_allclose(operator.T @ x, dense.T @ x, atol=1e-11)
+
+
+def test_conjugate_gradients_solve_with_the_operator():
+    graph, b = random_graph(30, 50, 0), np.arange(30.0)
+    shifted = laplacian_operator(graph, "none", filter=gf.filters.polynomial([1, 1]))
+    expected = exact_filter(graph, b, lambda lam: 1 / (1 + lam), "none")
+    np.testing.assert_allclose(cg(shifted, b, rtol=1e-12)[0], expected, atol=1e-9)
+
+
+def test_a_grid_search_picks_the_filter_that_helps():
+    data = standins.dataset(standins.Shape(400, 4000, 200, 2, 0.9, 0.3))
+    pipeline = make_pipeline(GraphFilter(data.graph, data.features), LogisticRegression(C=100))
+    search = GridSearchCV(pipeline, {"graphfilter__filter": ["low:0", "high:2", "low:2"]}, cv=3)
+    train, test = data.splits[0].train, data.splits[0].test
+    search.fit(train[:, None], data.labels[train])
+    assert search.best_params_ == {"graphfilter__filter": "low:2"}
+    assert search.score(test[:, None], data.labels[test]) > 0.9
+
+
+def test_the_transformer_returns_the_named_rows():
+    graph, x = random_graph(30, 50, 0), np.random.default_rng(0).normal(size=(30, 2))
+    transformer = GraphFilter(graph, x, ["low:0", gf.filters.high_pass(1)])
+    expected = np.hstack([x, dense_laplacian(graph) @ x])[[7, 3]]
+    np.testing.assert_allclose(transformer.fit_transform([7, 3]), expected, atol=1e-12)
+    with pytest.raises(ValueError, match="one column of node positions"):
+        transformer.transform(x)

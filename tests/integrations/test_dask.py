@@ -1,0 +1,97 @@
+"""A real scheduler and two worker processes, on loopback."""
+
+import os
+import signal
+
+import dask.array as da
+import numpy as np
+import pytest
+import zarr
+from distributed import Client, LocalCluster
+
+import gfnn_fast as gf
+from gfnn_fast.cli import main
+from gfnn_fast.integrations.dask import read_zarr, write_zarr
+from tests.oracles import exact_filter, random_graph
+
+BANK = [gf.filters.low_pass(2), gf.filters.high_pass(1)]
+GRAPH = random_graph(200, 900, 0, weighted=True)
+X = np.random.default_rng(0).normal(size=(200, 100))
+EXPECTED = np.array([exact_filter(GRAPH, X, each) for each in BANK])
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with (
+        LocalCluster(n_workers=2, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.mark.parametrize("chunks", [(-1, 30), (70, 11), (50, -1)])
+def test_any_chunking_gives_the_local_result(chunks):
+    x = da.from_array(X, chunks)
+    lazy = gf.propagate(GRAPH, x, BANK, rows=[4, 1])
+    np.testing.assert_allclose(da.stack(lazy).compute(), EXPECTED[:, [4, 1]], atol=1e-12)
+    vector = gf.propagate(GRAPH, x[:, 9], BANK[0])
+    np.testing.assert_allclose(vector.compute(), EXPECTED[0, :, 9], atol=1e-12)
+
+
+def test_errors_come_early_or_name_the_cell():
+    x = da.from_array(np.where(X[5, 77] == X, np.nan, X), (-1, 30))
+    with pytest.raises(ValueError, match="needs the norm"):
+        gf.propagate(GRAPH, x, BANK, "none")
+    lazy = gf.propagate(GRAPH, x, BANK[0])
+    with pytest.raises(ValueError, match="row 5, column 77"):
+        lazy.compute()
+
+
+def test_each_worker_receives_the_graph_at_most_once(client):
+    lazy = gf.propagate(GRAPH, da.from_array(X, (-1, 2)), BANK)
+    np.testing.assert_allclose(client.compute(da.stack(lazy)).result(), EXPECTED, atol=1e-12)
+    logs = client.run(lambda dask_worker: list(dask_worker.transfer_incoming_log))
+    keys = [key for log in logs.values() for entry in log for key in entry["keys"]]
+    assert sum(str(key).startswith("Request") for key in keys) <= 1
+    assert sum(str(key).startswith("Request") for key in lazy[0].dask) == 1
+
+
+def test_a_worker_killed_midway_changes_nothing(client, tmp_path):
+    def kill_once(block, block_id):
+        if block_id == (0, 12) and not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return block
+
+    x = da.from_array(X, (-1, 4)).map_blocks(kill_once, meta=X[:0, :0])
+    paths = [tmp_path / "low.zarr", tmp_path / "high.zarr"]
+    write_zarr(gf.propagate(GRAPH, x, BANK), paths, client.scheduler.address)
+    assert (tmp_path / "killed").exists()
+    np.testing.assert_allclose([zarr.load(path) for path in paths], EXPECTED, atol=1e-12)
+
+
+@pytest.mark.parametrize("features", ["x.zarr", "x.npy"])
+@pytest.mark.parametrize("remote", [False, True])
+def test_the_command_reads_and_writes_zarr(client, tmp_path, monkeypatch, capsys, features, remote):
+    monkeypatch.chdir(tmp_path)
+    GRAPH.save("g.graph")
+    np.save("x.npy", X)
+    zarr.create_array("x.zarr", data=X, chunks=(64, 16))
+    zarr.create_array("h.zarr", data=np.ones(3))
+    command = ["propagate", "g.graph", "--features", features, "-o", "h.zarr"]
+    assert main(command + ["--scheduler", client.scheduler.address] * remote) == 0
+    assert capsys.readouterr().out == "h.zarr: low:2, 200 x 100 float64\n"
+    np.testing.assert_allclose(read_zarr("h.zarr").compute(), EXPECTED[0], atol=1e-12)
+
+
+def test_a_failure_or_a_foreign_folder_loses_nothing(tmp_path):
+    zarr.create_array(tmp_path / "h.zarr", data=np.ones(3))
+    zarr.create_group(tmp_path / "group.zarr")
+    (tmp_path / "notes").mkdir()
+    lazy = gf.propagate(GRAPH, da.from_array(X * np.inf, (-1, 30)), BANK[:1])
+    for name, message in ("h.zarr", "finite"), ("notes", "no Zarr array"), ("group.zarr", "group"):
+        with pytest.raises((ValueError, OSError), match=message):
+            write_zarr(lazy, [tmp_path / name])
+    assert zarr.load(tmp_path / "h.zarr").tolist() == [1, 1, 1]
+    assert len(list(tmp_path.iterdir())) == 3

@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+import torch
+import torch_geometric.transforms as theirs
+from torch_geometric import EdgeIndex
+from torch_geometric.data import Data
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
+from torch_geometric.utils import get_laplacian, to_dense_adj
+
+import gfnn_fast as gf
+from gfnn_fast.integrations import pyg as ours
+from tests.graphs import cycle, edgeless, union
+from tests.oracles import random_graph
+
+pytestmark = pytest.mark.filterwarnings("ignore:Sparse")
+
+
+def as_data(graph, extra_edges=()):
+    x = np.random.default_rng(0).normal(size=(graph.num_nodes, 5))
+    data = ours.to_pyg(gf.Dataset(graph, x, np.full(graph.num_nodes, -1)))
+    extra = torch.tensor(extra_edges, dtype=torch.int64).reshape(-1, 2).T
+    data.edge_index = torch.cat([data.edge_index, extra], 1)
+    return data
+
+
+def normalised(data):
+    data.edge_index, data.edge_weight = gcn_norm(data.edge_index, data.edge_weight)
+    return data
+
+
+SPARSE = random_graph(60, 70, 0)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        as_data(SPARSE),
+        as_data(random_graph(60, 70, 0, weighted=True)),
+        as_data(SPARSE, [(3, 3), (3, 3), (4, 4), (0, 1), (1, 0), (0, 1), (1, 0)]),
+        normalised(as_data(random_graph(60, 200, 0, weighted=True))),
+    ],
+    ids=["isolated nodes", "weights", "loops and parallel edges", "rounded weights"],
+)
+def test_sign_equals_pygs(data):
+    mine, expected = theirs.Compose([ours.SIGN(3)])(data), theirs.SIGN(3)(data)
+    assert "x1" not in data
+    for name in "x", "x1", "x2", "x3":
+        torch.testing.assert_close(mine[name], expected[name])
+
+
+def test_sign_passes_gradients_to_features_and_takes_an_edge_index_object():
+    data, gradients = as_data(SPARSE), []
+    data.x.requires_grad_()
+    for module in theirs, ours:
+        gradients += torch.autograd.grad(module.SIGN(2)(data).x2.square().sum(), data.x)
+        data.edge_index = EdgeIndex(data.edge_index)
+    torch.testing.assert_close(*gradients)
+
+
+@pytest.mark.parametrize("attr_name", ["pe", None])
+def test_random_walk_encoding_equals_pygs(attr_name):
+    data = as_data(SPARSE, [(3, 3)])
+    mine, expected = (module.AddRandomWalkPE(6, attr_name)(data) for module in (ours, theirs))
+    torch.testing.assert_close(mine[attr_name or "x"], expected[attr_name or "x"])
+
+
+def test_random_walks_follow_the_weights():
+    data = as_data(gf.Graph.from_edges([0], [1], [2.0]))
+    assert ours.AddRandomWalkPE(3)(data).random_walk_pe[0].tolist() == pytest.approx([0, 1, 0])
+
+
+@pytest.mark.parametrize("nodes", [50, 500])
+def test_eigenvector_encoding_equals_pygs_up_to_sign(nodes):
+    data = as_data(union(random_graph(nodes, 6 * nodes, 1, weighted=True), edgeless(2)))
+    mine, expected = (
+        module.AddLaplacianEigenvectorPE(4, is_undirected=True)(data).laplacian_eigenvector_pe
+        for module in (ours, theirs)
+    )
+    torch.testing.assert_close(mine * (mine * expected).sum(0).sign(), expected, atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize(
+    "graph", [union(*[cycle(9)] * 20), union(cycle(4), edgeless(9)), edgeless(12)]
+)
+def test_eigenvector_encoding_has_every_copy(graph):
+    data, n = as_data(graph), graph.num_nodes
+    index, weight = get_laplacian(data.edge_index, normalization="sym", num_nodes=n)
+    laplacian = to_dense_adj(index, edge_attr=weight, max_num_nodes=n)[0]
+    vectors = ours.AddLaplacianEigenvectorPE(11)(data).laplacian_eigenvector_pe
+    values = torch.linalg.eigvalsh(laplacian.double())[1:12].float()
+    torch.testing.assert_close(laplacian @ vectors, vectors * values)
+    torch.testing.assert_close(vectors.T @ vectors, torch.eye(11))
+
+
+@pytest.mark.parametrize(
+    "transform", [ours.SIGN(1), ours.AddRandomWalkPE(2), ours.AddLaplacianEigenvectorPE(1)]
+)
+def test_what_cannot_be_honoured_is_refused(transform):
+    x, both = torch.ones(3, 1), torch.tensor([[0, 1], [1, 0]])
+    for changes, message in [
+        ({"edge_index": both[:, :1]}, "ToUndirected"),
+        ({"edge_index": both[:, [0, 0, 1]]}, "ToUndirected"),
+        ({"edge_weight": torch.tensor([1.0, 2.0])}, "ToUndirected"),
+        ({"edge_weight": torch.tensor([-1.0, -1.0])}, "not negative"),
+        ({"edge_weight": torch.ones(2, requires_grad=True)}, "gradient"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            transform(Data(**{"x": x, "edge_index": both} | changes))
+
+
+def test_arpack_options_are_refused():
+    with pytest.raises(ValueError, match="ncv"):
+        ours.AddLaplacianEigenvectorPE(2, ncv=20)
+
+
+def test_a_dataset_round_trips():
+    data = gf.load_dataset("ba-high")
+    converted = ours.to_pyg(data)
+    assert converted.validate()
+    assert converted.is_undirected()
+    assert converted.train_mask.shape == (200, len(data.splits))
+    back = ours.from_pyg(converted)
+    assert (back.graph.to_scipy() != data.graph.to_scipy()).nnz == 0
+    np.testing.assert_array_equal(back.features, data.features)
+    np.testing.assert_array_equal(back.labels, data.labels)
+    for old, new in zip(data.splits, back.splits, strict=True):
+        for part in "train", "val", "test":
+            assert set(getattr(old, part)) == set(getattr(new, part))

@@ -1,0 +1,53 @@
+"""The GPU route, on CPU tensors everywhere and on a card where there is one."""
+
+import numpy as np
+import pytest
+import torch
+
+from gfnn_fast import NotEnoughMemoryError, filters, propagate
+from gfnn_fast.propagation import tensors
+from tests.graphs import edgeless
+from tests.oracles import exact_filter, random_graph, relative_error
+
+GRAPH = random_graph(80, 130, 0, weighted=True)
+X = np.random.default_rng(0).normal(size=(80, 150))
+LOW = filters.low_pass(2)
+
+
+@pytest.fixture(params=["native", "csr on cpu", "cuda"])
+def device(request, monkeypatch):
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("no CUDA device")
+    if request.param == "csr on cpu":
+        monkeypatch.setattr(tensors, "filter_tensor", tensors.filter_on_device)
+    return "cuda" if request.param == "cuda" else "cpu"
+
+
+@pytest.mark.parametrize(("norm", "gamma"), [("rw", 1), ("sym", 0), ("sym", 2), ("none", 1)])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.float64, 1e-10)])
+def test_tensors_match_exact_filtering(device, norm, gamma, dtype, tolerance):
+    bank = [filters.high_pass(6), filters.heat(0.5, tol=1e-12), filters.polynomial([1, -1, 2])]
+    x = torch.tensor(X, dtype=dtype, device=device)
+    for each, result in zip(bank, propagate(GRAPH, x, bank, norm, gamma), strict=True):
+        assert (result.device, result.dtype) == (x.device, dtype)
+        expected = exact_filter(GRAPH, X, each, norm, gamma)
+        assert relative_error(result.cpu().numpy(), expected) < tolerance
+    np.testing.assert_array_equal(x.cpu(), torch.tensor(X, dtype=dtype))
+
+
+def test_rows_vectors_and_bounds(device):
+    x, expected = torch.tensor(X, device=device), exact_filter(GRAPH, X, LOW)
+    picked = propagate(GRAPH, x, LOW, rows=[9, 2, 9], memory="50kB")
+    np.testing.assert_allclose(picked.cpu(), expected[[9, 2, 9]], atol=1e-12)
+    np.testing.assert_allclose(propagate(GRAPH, x[:, 3], LOW).cpu(), expected[:, 3], atol=1e-12)
+    assert torch.equal(propagate(edgeless(80), x, LOW), x)
+    with pytest.raises(NotEnoughMemoryError):
+        propagate(GRAPH, x, LOW, memory=10)
+    x[7, 140] = torch.nan
+    with pytest.raises(ValueError, match="row 7, column 140"):
+        propagate(GRAPH, x, LOW)
+
+
+def test_a_gradient_is_never_dropped_silently():
+    with pytest.raises(ValueError, match=r"learning\.propagate"):
+        propagate(GRAPH, torch.tensor(X, requires_grad=True), LOW)
