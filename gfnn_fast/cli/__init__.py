@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from gfnn_fast.cli.propagate import propagate
+from gfnn_fast.cli import demo, inspect, predict, propagate, spectrum, train
 
 app = typer.Typer(
     help="Filter signals on large graphs, and learn from them.",
@@ -13,13 +13,15 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for command in (propagate,):
+for command in (
+    demo.demo,
+    inspect.inspect,
+    train.train,
+    predict.predict,
+    propagate.propagate,
+    spectrum.spectrum,
+):
     app.command()(command)
-
-
-@app.callback()
-def _group() -> None:
-    pass
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -29,5 +31,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(stop.code or 0)
     except (ValueError, OSError, MemoryError) as error:
         print("gfnn:", " ".join(str(error).split()) or "out of memory", file=sys.stderr)
+        return 1
+    except ModuleNotFoundError as error:
+        if error.name not in ("dask", "distributed", "zarr"):
+            raise
+        print("gfnn: this needs the extra: pip install 'gfnn-fast[dask]'", file=sys.stderr)
         return 1
     return 0

@@ -1,11 +1,12 @@
-"""Writing the user's ids beside an array."""
+"""What commands share when they write: a safe place, the ids, and cells that stay text."""
 
 import csv
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gfnn_fast.atomic import atomic_path
+from gfnn_fast.atomic import atomic_path, check_writable
+from gfnn_fast.cli.options import Source
 
 if TYPE_CHECKING:
     from gfnn_fast.graph import Graph
@@ -30,3 +31,10 @@ def write_ids(graph: "Graph", beside_path: str | Path) -> Path | None:
         writer.writerows([as_text(node)] for node in graph.node_ids.tolist())
     print(f"The id of each row is in {path}", file=sys.stderr)
     return path
+
+
+def check_output(path: Path, source: Source, *others: Path) -> None:
+    """Refuse, before any work, a file that cannot be written or that the command reads."""
+    inputs = (source.data, source.edges, source.nodes, source.features, source.label_file, *others)
+    if check_writable(path) in [Path(one).resolve() for one in inputs if one is not None]:
+        raise ValueError(f"{path} is an input of this command; write to another file")

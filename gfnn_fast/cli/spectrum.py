@@ -7,9 +7,9 @@ import numpy as np
 import typer
 
 import gfnn_fast as gf
-from gfnn_fast.atomic import atomic_path, check_writable
+from gfnn_fast.atomic import atomic_path
 from gfnn_fast.cli.options import Source, load_graph, reads_data
-from gfnn_fast.cli.outputs import write_ids
+from gfnn_fast.cli.outputs import check_output, write_ids
 from gfnn_fast.cli.propagate import GammaOption, NormOption, ThreadsOption
 
 
@@ -31,7 +31,7 @@ def spectrum(
 ) -> None:
     """Print the lowest or highest eigenvalues, and save their vectors."""
     if output is not None:
-        check_writable(output)
+        check_output(output, source)
     graph = load_graph(source)
     found = gf.eigenpairs(
         graph,

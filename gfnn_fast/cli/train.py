@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 import typer
 
-from gfnn_fast.atomic import check_writable
 from gfnn_fast.cli.options import Source, load_data, reads_data
+from gfnn_fast.cli.outputs import check_output
 from gfnn_fast.cli.propagate import ThreadsOption
 from gfnn_fast.laplacian import Norm
 from gfnn_fast.resources import thread_count
@@ -149,10 +149,3 @@ def _cell(score: dict[str, float] | None, spread: bool) -> str:
     if score is None:
         return "-"
     return f"{score['mean']:.1%}" + f" +/- {100 * score['std']:.1f}" * spread
-
-
-def check_output(path: Path, source: Source, *others: Path) -> None:
-    """Refuse, before any work, a file that cannot be written or that the command reads."""
-    inputs = (source.data, source.edges, source.nodes, source.features, source.label_file, *others)
-    if check_writable(path) in [Path(one).resolve() for one in inputs if one is not None]:
-        raise ValueError(f"{path} is an input of this command; write to another file")
