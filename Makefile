@@ -1,0 +1,40 @@
+# Every target sets up what it needs in .venv. See docs/development.md.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: demo test lint benchmark sanitize sanitize-threads packages
+
+demo: .venv/built
+	$(BIN)/gfnn demo
+
+test: .venv/built
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/built
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/clang-format --dry-run --Werror cpp/*
+
+benchmark: .venv/built
+	$(BIN)/pytest benchmarks --benchmark-columns=median,rounds
+
+sanitize: .venv/built
+	bash .ci/sanitize address,undefined
+
+sanitize-threads: .venv/built
+	bash .ci/sanitize thread
+
+packages: .venv/built
+	bash .ci/packages
+
+.venv/installed: requirements-dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r requirements-dev.txt
+	touch $@
+
+.venv/built: .venv/installed CMakeLists.txt pyproject.toml $(wildcard cpp/*)
+	$(BIN)/pip install --quiet --no-build-isolation --editable .
+	touch $@
