@@ -10,6 +10,7 @@ import scipy.io
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from gfnn_fast.adjacency import AsymmetryError
 from gfnn_fast.datasets.files import DataError, Npz, check_declared, read_bytes, reading
 from gfnn_fast.graph import Graph, Merge, SelfLoops
 
@@ -56,7 +57,7 @@ class Rules:
             options["merge"] = self.merge
         try:
             # The mirror image in a symmetric matrix is no repeat, to be counted or summed.
-            with suppress(ValueError):
+            with suppress(AsymmetryError):
                 return Graph.from_scipy(matrix, **options)
             return Graph.from_scipy(matrix, symmetrize=True, **options)
         except (ValueError, TypeError) as error:
