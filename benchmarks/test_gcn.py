@@ -2,13 +2,11 @@
 
 import copy
 
-import numpy as np
-import pytest
-import scipy.sparse as sp
 import torch
 from torch.nn import functional
 
 from benchmarks.graphs import load_graph
+from benchmarks.peers import propagation_matrix, torch_csr
 from gfnn_fast.learning import GCN
 
 FEATURES, HIDDEN, CLASSES = 602, 64, 41
@@ -25,14 +23,6 @@ class SymmetricProduct(torch.autograd.Function):
     @staticmethod
     def backward(ctx, gradient):
         return ctx.product(gradient.contiguous()), None
-
-
-def propagation_matrix(graph):
-    scale = sp.diags_array((graph.degrees + 1) ** -0.5)
-    matrix = (scale @ (graph.to_scipy() + sp.eye_array(graph.num_nodes)) @ scale).tocsr()
-    matrix.sort_indices()
-    arrays = matrix.indptr, matrix.indices, matrix.data.astype(np.float32)
-    return torch.sparse_csr_tensor(*map(torch.from_numpy, arrays), matrix.shape)
 
 
 def epoch_of(network, forward, labels):
@@ -57,14 +47,13 @@ def check(ours, theirs):
         assert (mine - other).norm() < 1e-3 * other.norm()
 
 
-@pytest.mark.filterwarnings("ignore:Sparse")
 def test_gcn_epoch(race):
     graph = load_graph("reddit-paper")
     torch.manual_seed(0)
     x = torch.randn(graph.num_nodes, FEATURES)
     labels = torch.randint(CLASSES, (graph.num_nodes,))
     network = GCN(FEATURES, HIDDEN, CLASSES, dropout=0)
-    matrix = propagation_matrix(graph)
+    matrix = torch_csr(propagation_matrix(graph.to_scipy(), symmetric=True))
 
     def plain(product):
         def forward(network):

@@ -103,7 +103,7 @@ def _sized(candidate: Candidate, data: Dataset, rows: int) -> Candidate:
     sized = replace(
         settings,
         batch_size=-(-rows // steps),
-        patience=max(_MIN_EPOCHS, round(settings.patience / steps**0.5)),
+        patience=settings.patience and max(_MIN_EPOCHS, round(settings.patience / steps**0.5)),
         epochs=max(_MIN_EPOCHS, min(settings.epochs, int(_WORK / per_epoch))),
     )
     return replace(candidate, settings=sized)

@@ -25,14 +25,14 @@ _GCN = Settings(
     epochs=200,
     patience=200,
 )
-_LINEAR = Settings(layers=1, learning_rate=0.2, epochs=100, patience=100, batch_size=16_384)
+_LINEAR = Settings(layers=1, learning_rate=0.2, epochs=100, patience=None, batch_size=16_384)
 
 
 def _linear(name: str, channels: tuple[Channel, ...]) -> tuple[Candidate, ...]:
-    """SGC's authors tune the weight decay on validation."""
+    """SGC's authors keep the last epoch, and tune the weight decay on validation."""
     return tuple(
         Candidate(name, channels, replace(_LINEAR, weight_decay=decay))
-        for decay in (1e-6, 1e-5, 1e-4)
+        for decay in (1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 1e-3)
     )
 
 

@@ -24,7 +24,7 @@ class Settings:
     learning_rate: float = 0.01
     weight_decay: float = 1e-4
     epochs: int = 500
-    patience: int = 40
+    patience: int | None = 40  # None runs every epoch and keeps the last
     batch_size: int | None = None  # None grows it with the training set
     consistency: float = 0.0  # weight of the loss on nodes outside the training set
     averaging: float = 0.0  # decay of a moving average of the weights; 0 keeps the last step's
@@ -38,7 +38,6 @@ class Settings:
             "layers": whole_number(self.layers, "layers", least=1, most=_MAX_LAYERS),
             "hidden": whole_number(self.hidden, "hidden", least=1, most=_MAX_HIDDEN),
             "epochs": whole_number(self.epochs, "epochs", least=1),
-            "patience": whole_number(self.patience, "patience", least=1),
             "dropout": rate(self.dropout, "dropout"),
             "input_dropout": rate(self.input_dropout, "input_dropout"),
             "averaging": rate(self.averaging, "averaging"),
@@ -46,8 +45,9 @@ class Settings:
             "weight_decay": real_number(self.weight_decay, "weight_decay"),
             "consistency": real_number(self.consistency, "consistency"),
         }
-        if self.batch_size is not None:
-            checked["batch_size"] = whole_number(self.batch_size, "batch_size", least=1)
+        for name in ("patience", "batch_size"):
+            if getattr(self, name) is not None:
+                checked[name] = whole_number(getattr(self, name), name, least=1)
         for name, value in checked.items():  # NumPy numbers become plain ones, which JSON holds
             object.__setattr__(self, name, value)
 

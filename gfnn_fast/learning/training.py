@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -91,13 +91,15 @@ def train(
 ) -> Outcome:
     """Train with Adam until validation stops improving, then restore the best epoch's weights.
 
-    Without validation nodes every epoch runs and the last is kept. `advance` adds up to 1.
+    Without validation nodes or patience every epoch runs and the last is kept. `advance` gets
+    amounts that add up to 1.
     """
     optimizer = torch.optim.Adam(
         network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
     )
     judged = copy.deepcopy(network) if settings.averaging else network
-    best, best_state, steps = None, judged.state_dict(), 0
+    best, steps = None, 0
+    best_state = judged.state_dict()  # follows the weights until a best epoch replaces it
     count = task.train.count
     batch_size = count if task.train.whole else settings.rows_per_step(count)
     for epoch in range(1, settings.epochs + 1):
@@ -116,25 +118,24 @@ def train(
         if not loss.isfinite():
             raise ValueError("training diverged; lower learning_rate")
         advance(1 / settings.epochs)
-        if not task.val.count:
-            best = Outcome(epoch, epoch)
+        if settings.patience is None or not task.val.count:
             continue
-        now = _validate(judged, task, epoch, _TEMPERATURES if settings.calibrated else (1.0,))
+        now = _validate(judged, task, epoch, settings.calibrated)
         if best is None or now.merit(settings.calibrated) > best.merit(settings.calibrated):
             best, best_state = now, copy.deepcopy(judged.state_dict())
         elif epoch - best.best_epoch >= settings.patience:
             break
-    assert best is not None
     advance(1 - epoch / settings.epochs)
     network.load_state_dict(best_state)
     network.zero_grad()
     network.eval()
-    return Outcome(epoch, best.best_epoch, best.val_score, best.val_loss, best.temperature)
+    return replace(best or _validate(network, task, epoch, settings.calibrated), epochs=epoch)
 
 
-def _validate(
-    network: nn.Module, task: Task, epoch: int, temperatures: tuple[float, ...]
-) -> Outcome:
+def _validate(network: nn.Module, task: Task, epoch: int, calibrated: bool) -> Outcome:
+    if not task.val.count:
+        return Outcome(epoch, epoch)
+    temperatures = _TEMPERATURES if calibrated else (1.0,)
     logits = predict_logits(network, task.val)
     loss, temperature = min((_loss(logits / t, task.val_labels).item(), t) for t in temperatures)
     score = hit_rate(to_probabilities(logits, task.val_labels.ndim == 2), task.val_labels)
