@@ -6,6 +6,7 @@
 
 #include "dispatch.h"
 #include "lanczos.h"
+#include "pairs.h"
 
 namespace py = pybind11;
 using namespace gfnn;
@@ -50,8 +51,9 @@ auto run(int threads, Work work, const py::object& report = py::none()) {
 template <class Gather>
 py::tuple build(Gather gather, bool keep_loops, Merge merge, int threads) {
   OwnedCsr graph;
+  int64_t one_way = 0;
   const Cleaning cleaning = run(threads, [&](Team& team) {
-    graph = gather(team);
+    graph = gather(team, one_way);
     return clean_rows(graph, keep_loops, merge, team);
   });
   const int64_t nodes = graph.view().nodes, entries = graph.view().entries();
@@ -59,7 +61,7 @@ py::tuple build(Gather gather, bool keep_loops, Merge merge, int threads) {
       graph.weights.data() ? adopt(std::move(graph.weights), entries) : Weights();
   return py::make_tuple(CsrArrays{adopt(std::move(graph.indptr), nodes + 1),
                                   adopt(std::move(graph.indices), entries), weights},
-                        cleaning.repeats, cleaning.loops, cleaning.conflict);
+                        cleaning.repeats, cleaning.loops, one_way, cleaning.conflict);
 }
 
 KernelFactory* factory(const std::string& name) {
@@ -89,15 +91,17 @@ void bind_graph(py::module_& m) {
       .value("mean", Merge::kMean);
   m.def("from_pairs", [](int64_t nodes, Array<int32_t> sources, Array<int32_t> targets,
                          Weights weights, bool mirror, bool keep_loops, Merge merge, int threads) {
-    const auto gather = [&](Team& team) {
-      return group_pairs(nodes, sources.size(), sources.data(), targets.data(),
-                         weights ? weights->data() : nullptr, mirror, team);
+    const Pairs pairs{
+        nodes, sources.size(), sources.data(), targets.data(), weights ? weights->data() : nullptr,
+        mirror};
+    const auto gather = [&](Team& team, int64_t& one_way) {
+      return group_pairs(pairs, one_way, team);
     };
     return build(gather, keep_loops, merge, threads);
   });
   m.def("from_rows", [](const CsrArrays& rows, bool keep_loops, Merge merge, int threads) {
-    return build([&](Team& team) { return copy_rows(view(rows), team); }, keep_loops, merge,
-                 threads);
+    return build([&](Team& team, int64_t&) { return copy_rows(view(rows), team); }, keep_loops,
+                 merge, threads);
   });
   m.def("find_flaw", [](const CsrArrays& graph, int threads) {
     return run(threads, [&](Team& team) { return find_flaw(view(graph), team); });

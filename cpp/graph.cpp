@@ -11,12 +11,6 @@ namespace {
 
 constexpr int64_t kPiece = 1 << 17;
 
-OwnedCsr allocate(Buffer<int64_t> indptr, bool weighted) {
-  const int64_t entries = indptr[indptr.size() - 1];
-  return {std::move(indptr), Buffer<int32_t>(entries),
-          weighted ? Buffer<double>(entries) : Buffer<double>()};
-}
-
 // Each clean_* function writes the row's entries from `out` on, never past the ones it has read,
 // and returns where the next row starts.
 int64_t clean_unweighted(OwnedCsr& graph, int64_t row, int64_t begin, int64_t end, int64_t out,
@@ -89,42 +83,10 @@ std::vector<int64_t> split_rows(const int64_t* indptr, int64_t nodes, int64_t wo
   return bounds;
 }
 
-OwnedCsr group_pairs(int64_t nodes, int64_t count, const int32_t* sources, const int32_t* targets,
-                     const double* weights, bool mirror, Team& team) {
-  // Each owner reads all pairs and takes its own rows, so the result needs no atomics.
-  const int64_t owners = std::min(team.size(), 8);
-  const auto for_entries = [&](auto visit) {
-    constexpr int64_t kPairsPerRound = 1 << 22;
-    for (int64_t start = 0; start < count; start += kPairsPerRound) {
-      team.for_each(owners, [&](int64_t owner) {
-        const int64_t low = nodes * owner / owners, high = nodes * (owner + 1) / owners;
-        for (int64_t pair = start; pair < std::min(count, start + kPairsPerRound); ++pair) {
-          const int32_t source = sources[pair], target = targets[pair];
-          if (source >= low && source < high) visit(source, target, pair);
-          if (mirror && target != source && target >= low && target < high) {
-            visit(target, source, pair);
-          }
-        }
-      });
-    }
-  };
-  Buffer<int64_t> indptr(nodes + 1);
-  std::fill_n(indptr.data(), nodes + 1, 0);
-  for_entries([&](int32_t row, int32_t, int64_t) { ++indptr[row + 1]; });
-  std::partial_sum(indptr.data(), indptr.data() + nodes + 1, indptr.data());
-  std::vector<int64_t> cursor(indptr.data(), indptr.data() + nodes);
-  OwnedCsr graph = allocate(std::move(indptr), weights);
-  for_entries([&](int32_t row, int32_t column, int64_t pair) {
-    if (weights) graph.weights[cursor[row]] = weights[pair];
-    graph.indices[cursor[row]++] = column;
-  });
-  return graph;
-}
-
 OwnedCsr copy_rows(const Csr& graph, Team& team) {
-  Buffer<int64_t> indptr(graph.nodes + 1);
-  std::copy_n(graph.indptr, graph.nodes + 1, indptr.data());
-  OwnedCsr copy = allocate(std::move(indptr), graph.weights);
+  OwnedCsr copy{Buffer<int64_t>(graph.nodes + 1), Buffer<int32_t>(graph.entries()),
+                graph.weights ? Buffer<double>(graph.entries()) : Buffer<double>()};
+  std::copy_n(graph.indptr, graph.nodes + 1, copy.indptr.data());
   team.for_ranges(graph.entries(), 1 << 20, [&](int64_t begin, int64_t end) {
     std::copy(graph.indices + begin, graph.indices + end, &copy.indices[begin]);
     if (graph.weights) std::copy(graph.weights + begin, graph.weights + end, &copy.weights[begin]);

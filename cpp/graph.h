@@ -43,9 +43,6 @@ struct Cleaning {
 std::vector<int64_t> split_rows(const int64_t* indptr, int64_t nodes, int64_t work,
                                 int64_t max_rows = INT64_MAX);
 
-// Rows in listing order. With `mirror`, a pair that is no loop also enters its target's row.
-OwnedCsr group_pairs(int64_t nodes, int64_t count, const int32_t* sources, const int32_t* targets,
-                     const double* weights, bool mirror, Team& team);
 OwnedCsr copy_rows(const Csr& graph, Team& team);
 // Sorts rows, merges repeats and drops zeros (and loops) in place. Repeats count on one triangle.
 Cleaning clean_rows(OwnedCsr& graph, bool keep_loops, Merge merge, Team& team);

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Csr: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64] | None]
-# The matrix, repeats merged, loops dropped, and a pair whose weights conflict.
-Built: TypeAlias = tuple[Csr, int, int, tuple[int, int] | None]
+# The matrix, repeats merged, loops dropped, one-way edges, and a pair whose weights conflict.
+Built: TypeAlias = tuple[Csr, int, int, int, tuple[int, int] | None]
 Report: TypeAlias = Callable[[float], None] | None
 
 class Merge(Enum):

@@ -71,22 +71,17 @@ def from_edges(
         values = _stored_weights(values, merge)
     rules = _rules(self_loops, merge, first.size)
 
-    def build(mirror: bool) -> tuple[Adjacency, int, int]:
+    def build(mirror: bool) -> tuple[Adjacency, Cleaning]:
         return _built(_native.from_pairs(nodes, ends[0], ends[1], values, mirror, *rules), ids)
 
-    listed = first.size if values is None else int(np.count_nonzero(values))
-
     # A list with both directions of every edge needs no mirroring, which halves the work.
-    one_way = None
     if (merge is None or values is None) and ends[0].sum() == ends[1].sum():
-        one_way, _, loops = build(mirror=False)
-        if _native.find_flaw(one_way, rules[2]) is None:
-            return one_way, Cleaning(listed - loops - count_edges(one_way), loops)
-    adjacency, repeats, loops = build(mirror=True)
-    if repeats and one_way is None:
-        one_way = build(mirror=False)[0]
-    directed = listed - loops if one_way is None else one_way.indices.size
-    return adjacency, Cleaning(repeats, loops, adjacency.indices.size - directed)
+        adjacency, cleaning = build(mirror=False)
+        if _native.find_flaw(adjacency, rules[2]) is None:
+            listed = first.size if values is None else int(np.count_nonzero(values))
+            loops = cleaning.loops_dropped
+            return adjacency, Cleaning(listed - loops - count_edges(adjacency), loops)
+    return build(mirror=True)
 
 
 def from_matrix(
@@ -118,7 +113,7 @@ def from_matrix(
     if (bad := _first_bad_weight(values)) is not None:
         raise _bad_weight(values[bad], rows()[bad], columns[bad], ids)
     weights, rules = _stored_weights(values, merge), _rules(self_loops, merge, columns.size)
-    adjacency, repeats, loops = _built(
+    adjacency, cleaning = _built(
         _native.from_rows((indptr, columns, weights), *rules)
         if layout in ("csr", "csc")
         else _native.from_pairs(nodes, rows(), columns, weights, False, *rules),
@@ -129,7 +124,7 @@ def from_matrix(
             f"the matrix is not symmetric: its two entries for the edge {_edge(*flaw, ids)} "
             "differ; pass symmetrize=True to treat every entry as an undirected edge"
         )
-    return adjacency, Cleaning(repeats, loops)
+    return adjacency, cleaning
 
 
 def checked_rows(
@@ -194,8 +189,8 @@ def _stored_weights(values: NDArray[Any], merge: Merge) -> NDArray[np.float64] |
     return np.ascontiguousarray(values, np.float64)
 
 
-def _built(result: "_native.Built", ids: NDArray[Any] | None) -> tuple[Adjacency, int, int]:
-    (indptr, indices, weights), repeats, loops, conflict = result
+def _built(result: "_native.Built", ids: NDArray[Any] | None) -> tuple[Adjacency, Cleaning]:
+    (indptr, indices, weights), repeats, loops, one_way, conflict = result
     if conflict is not None:
         raise ValueError(
             f"the edge {_edge(*conflict, ids)} is listed with different weights; "
@@ -203,7 +198,7 @@ def _built(result: "_native.Built", ids: NDArray[Any] | None) -> tuple[Adjacency
         )
     if weights is not None and (weights == 1).all():
         weights = None
-    return Adjacency(indptr, indices, weights), repeats, loops
+    return Adjacency(indptr, indices, weights), Cleaning(repeats, loops, one_way)
 
 
 def _edge(source: int, target: int, ids: NDArray[Any] | None) -> str:

@@ -71,6 +71,17 @@ def test_a_graph_built_in_many_pieces_matches_scipy(weighted):
     np.testing.assert_array_equal(dense(graph), expected)
 
 
+@pytest.mark.parametrize(("nodes", "pairs"), [(2049, 500), (5_000_000, 3000), (70_000, 1_100_000)])
+def test_every_radix_of_the_sort(nodes, pairs):
+    ends = np.random.default_rng(0).integers(0, nodes, (2, pairs))
+    listed = sp.coo_array((np.ones(pairs, bool), tuple(ends)), (nodes, nodes)).tocsr()
+    graph = Graph.from_edges(*ends, num_nodes=nodes, self_loops="keep")
+    expected = listed + listed.T
+    np.testing.assert_array_equal(graph.indptr, expected.indptr)
+    np.testing.assert_array_equal(graph.indices, expected.indices)
+    assert graph.cleaning.made_undirected == expected.nnz - listed.nnz
+
+
 def test_a_loop_is_dropped_from_every_source():
     matrix = np.array([[1, 1], [1, 0]])
     built = [Graph.from_scipy(kind(matrix)) for kind in (sp.coo_array, sp.csr_matrix, np.asarray)]

@@ -32,7 +32,7 @@ def run(source, cwd=None):
 
 
 def test_filtering_loads_no_heavy_library():
-    heavy = "{'torch', 'numba', 'matplotlib', 'sklearn', 'duckdb', 'dask'}"
+    heavy = "{'torch', 'numba', 'matplotlib', 'sklearn', 'pyarrow', 'dask'}"
     done = run(f"import gfnn_fast.cli; compute(); print({heavy} & set(sys.modules))")
     assert done.stdout == "set()\n", done.stderr
 
