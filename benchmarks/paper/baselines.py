@@ -15,9 +15,9 @@ from benchmarks.peers import propagation_matrix, torch_csr
 DGI_WIDTH, DGI_EPOCHS, DGI_PATIENCE = 512, 300, 20
 
 
-def adjacency(graph: gf.Graph) -> Tensor:
-    """As a CSR tensor, with which PyTorch Geometric stores no message for each edge."""
-    matrix = graph.to_scipy().astype(np.float32)
+def csr_tensor(adjacency: Any) -> Tensor:
+    """With this layout PyTorch Geometric stores no message for each edge."""
+    matrix = adjacency.astype(np.float32)
     matrix.indptr, matrix.indices = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64)
     return torch_csr(matrix)
 
@@ -69,8 +69,8 @@ def supervised(data: gf.Dataset, model: str, seed: int, epochs: int = 200) -> di
     kind = {"GraphSAGE": GraphSAGE, "GIN": GIN}[model]
     network = WeightsFirst(kind(data.num_features, 64, 2, data.num_classes))
     x, seen = scaled(data), _seen(data)
-    whole = _tensor(x), adjacency(data.graph)
-    part = _tensor(x[seen]), adjacency(data.graph.subgraph(seen))
+    whole = _tensor(x), csr_tensor(data.graph.to_scipy())
+    part = _tensor(x[seen]), csr_tensor(data.graph.subgraph(seen).to_scipy())
     place = torch.zeros(data.graph.num_nodes, dtype=torch.int64)
     place[seen] = torch.arange(len(seen))
 
@@ -78,13 +78,6 @@ def supervised(data: gf.Dataset, model: str, seed: int, epochs: int = 200) -> di
         return network(*part)[place[nodes]] if network.training else network(*whole)[nodes]
 
     return fit(network, forward, data, weight_decay=5e-4, epochs=epochs, batch_size=None)
-
-
-class _PReLU(nn.PReLU):
-    """The same function, with a backward pass that is vectorised on the CPU."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.addcmul(self.weight * x, 1 - self.weight, x.relu())
 
 
 def infomax(data: gf.Dataset, seed: int, epochs: int = DGI_EPOCHS) -> dict[str, float]:
@@ -96,7 +89,7 @@ def infomax(data: gf.Dataset, seed: int, epochs: int = DGI_EPOCHS) -> dict[str, 
     convolution = GCNConv(DGI_WIDTH, DGI_WIDTH, normalize=False)
     model = DeepGraphInfomax(
         DGI_WIDTH,
-        Sequential("x, matrix", [(convolution, "x, matrix -> x"), _PReLU()]),
+        Sequential("x, matrix", [(convolution, "x, matrix -> x"), nn.PReLU()]),
         summary=lambda z, *_: z.mean(dim=0).sigmoid(),
         corruption=lambda x, matrix: (x.index_select(0, torch.randperm(len(x))), matrix),
     )

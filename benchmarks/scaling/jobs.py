@@ -1,0 +1,89 @@
+"""One job for one library, timed in a process of its own, on Linux."""
+
+import multiprocessing
+import resource
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+import torch
+from scipy.sparse.linalg import eigsh
+from threadpoolctl import threadpool_limits
+
+import gfnn_fast as gf
+from benchmarks import peers
+from gfnn_fast import eigenpairs, filters
+
+OURS = "ours"
+TOL = 1e-6
+ROUNDS, ENOUGH_SECONDS = 5, 1.0
+
+
+@dataclass(frozen=True)
+class Job:
+    """The `k` lowest eigenpairs, or without a `k`, `hops` of low-pass on `width` columns."""
+
+    graph: Path
+    threads: int
+    width: int = 64
+    hops: int = 2
+    k: int = 0
+
+    @property
+    def sides(self) -> list[str]:
+        """The two fastest products, or SciPy's eigensolver."""
+        products = [name for name in ("MKL", "torch mm") if name in peers.PRODUCTS]
+        return [OURS, *(["eigsh"] if self.k else products)]
+
+
+def measure(job: Job, side: str) -> dict[str, Any]:
+    """Median warm seconds, peak megabytes beyond the imports, and a `digest` of the result."""
+    # Each process is forked from one that has imported everything and computed nothing.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__])
+    with ProcessPoolExecutor(1, context) as pool:
+        return pool.submit(_measure, job, side).result()
+
+
+def _measure(job: Job, side: str) -> dict[str, Any]:
+    torch.set_num_threads(job.threads)
+    threadpool_limits(job.threads)
+    imports = psutil.Process().memory_info().rss
+    work = (_solver if job.k else _filter)(job, side, gf.Graph.open(job.graph))
+    if not job.k:
+        work()
+    seconds: list[float] = []
+    while len(seconds) < ROUNDS and sum(seconds) < ENOUGH_SECONDS:
+        start = time.perf_counter()
+        digest = work()
+        seconds.append(time.perf_counter() - start)
+    peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return {
+        "seconds": statistics.median(seconds),
+        "megabytes": (peak - imports) / 1e6,
+        "digest": digest.tolist(),
+    }
+
+
+def _filter(job: Job, side: str, graph: gf.Graph) -> Callable[[], Any]:
+    x = np.random.default_rng(0).standard_normal((graph.num_nodes, job.width), np.float32)
+    sample = np.linspace(0, x.size - 1, 64).astype(np.int64)
+    if side == OURS:
+        low_pass = filters.low_pass(job.hops)
+        return lambda: gf.propagate(graph, x, low_pass, threads=job.threads).take(sample)
+    matrix = peers.propagation_matrix(graph.to_scipy())
+    return lambda: peers.hops(peers.PRODUCTS[side], matrix, x, job.hops).take(sample)
+
+
+def _solver(job: Job, side: str, graph: gf.Graph) -> Callable[[], Any]:
+    if side == OURS:
+        return lambda: eigenpairs(graph, job.k, norm="sym", tol=TOL, threads=job.threads).values
+    matrix = peers.propagation_matrix(graph.to_scipy(), np.float64, symmetric=True)
+    start = np.random.default_rng(0).normal(size=graph.num_nodes)
+    return lambda: np.sort(1 - eigsh(matrix, job.k, which="LA", tol=TOL, v0=start)[0])
