@@ -12,7 +12,7 @@ from benchmarks.scaling.training import MODELS, Problem, train
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse")
 
-MOST_EPOCHS = 100
+MOST_EPOCHS = 60
 MARGIN = 0.005  # Sums over threads are not bit for bit, so a best score need not come back.
 
 

@@ -91,6 +91,7 @@ def draw(study: Study) -> Figure:
             if runs:
                 axes.axhline(100 * np.mean(runs), color="k", linestyle=style, label=label)
         axes.set(title=title(name), xlabel="Lowest frequencies kept (%)", xlim=(0, 101))
+        axes.set_ylim(10, study.size(90, 101))
     panels[0].set_ylabel("Test accuracy (%)")
     plots.legend(figure, panels[0])
     return figure

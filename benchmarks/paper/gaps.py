@@ -105,7 +105,7 @@ def draw(study: Study) -> Figure:
                 look = {"color": plots.COLOURS[model], "label": model if name == "gap" else None}
                 axes.plot(limits, np.where(y > 0, y, np.nan), style, **look)
         axes.set(title=f"Noise {noise:g}", xlabel="Frequency limit, ε", xscale="log", yscale="log")
-        axes.set_ylim(5e-4, 100)
+        axes.set_ylim(5e-4, 500)
     panels[0].plot([], "k--", label="mended bound")
     panels[0].plot([], "k:", label="printed bound")
     panels[0].set_ylabel("Gap in class probabilities")

@@ -54,6 +54,10 @@ def draw(study: Study) -> Figure:
                     x, y = (study.values(name, **key) for name in ("value", quantity))
                     label = graph if side == OURS else None
                     axes.loglog(x, y, styles.get(side, ".--"), color=f"C{index}", label=label)
+            axes.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
+            if axis != "edges":
+                values = study.distinct("value", axis=axis)
+                axes.set_xticks(values, values)
     for label, style in (OURS, "-"), ("MKL or eigsh", "--"), ("torch", ":"):
         panels[0].plot([], f"k{style}", label=label)
     plots.legend(figure, panels[0], 7)

@@ -57,7 +57,7 @@ def sweep(study: Study, name: str, axis: str, folder: Path) -> Iterator[tuple[in
 
 
 def _part(study: Study, name: str, share: float) -> gf.Graph:
-    """A share of the nodes: drawn anew with the same mean degree, or else the first ones."""
+    """About a share of the edges: drawn anew with the same mean degree, or the first nodes'."""
     if name == REDDIT and share == 1:
         return gf.Graph.open(standin_path("reddit-paper"))
     if name in (REDDIT, TOY):
@@ -65,4 +65,6 @@ def _part(study: Study, name: str, share: float) -> gf.Graph:
         shape = standins.SHAPES["reddit-paper"] if name == REDDIT else shape
         return standins.graph(shape.scaled(share))[0]
     graph = standins.ppi_shape().graph if name == PPI else gf.read_graph(study.data / REAL[name])
-    return graph.subgraph(np.arange(round(share * graph.num_nodes)))
+    # PPI is a row of separate graphs. Elsewhere an edge stays only if both of its ends do.
+    kept = share if name in (PPI, "PPI") else share**0.5
+    return graph.subgraph(np.arange(round(kept * graph.num_nodes)))
