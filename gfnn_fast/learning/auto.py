@@ -14,11 +14,12 @@ _MAX_LABEL_CELLS = 1 << 24  # nodes times classes; spreading labels costs 16 tim
 _MAX_PERIODIC_COLUMNS = 256
 _MIN_DIRECTION_COLUMNS = 16  # in fewer, a row's length is too much of it to discard
 _DEEP_ROWS_PER_FEATURE = 8
+_FULL_DECAY_ROWS = 10_000  # beyond these, weight decay falls as a fixed prior's would
 _WORK = 1e12  # multiply-adds in one candidate's forward passes
 _MIN_EPOCHS = 3
 
 _RAW = Channel(filters.low_pass(0), "rw", 0.0)
-# Without self-loops these hold no trace of the node itself, so raw minus one is the high-pass.
+# No self-loops: a node's own features stay apart, and raw minus one hop is the high-pass filter.
 _ONE_HOP = Channel(filters.low_pass(1), "rw", 0.0)
 _TWO_HOPS = Channel(filters.low_pass(2), "rw", 0.0)
 _LOCAL = Channel(filters.low_pass(2), "rw", 1.0)
@@ -95,7 +96,7 @@ def _width(channels: tuple[Channel, ...], data: Dataset) -> int:
 
 
 def _sized(candidate: Candidate, data: Dataset, rows: int) -> Candidate:
-    """More rows bring larger batches, less patience, and no more epochs than the work allows."""
+    """More rows bring larger batches, less decay and patience, and a cap on the epochs."""
     settings = candidate.settings
     steps = -(-rows // max(settings.rows_per_step(rows), min(rows // 64, 1024)))
     width = _width(candidate.channels, data) * (4 if settings.architecture == "periodic" else 1)
@@ -103,6 +104,7 @@ def _sized(candidate: Candidate, data: Dataset, rows: int) -> Candidate:
     sized = replace(
         settings,
         batch_size=-(-rows // steps),
+        weight_decay=settings.weight_decay * min(1, _FULL_DECAY_ROWS / rows),
         patience=settings.patience and max(_MIN_EPOCHS, round(settings.patience / steps**0.5)),
         epochs=max(_MIN_EPOCHS, min(settings.epochs, int(_WORK / per_epoch))),
     )

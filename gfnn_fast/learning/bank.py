@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 
 from gfnn_fast.arguments import one_of, real_number
@@ -53,11 +54,10 @@ Bank: TypeAlias = dict[Channel, Array]
 
 @dataclass(frozen=True)
 class Signals:
-    """A graph and the sources on it. `features` are scaled; `degrees` are the whole graph's."""
+    """A graph and the sources on it. `features` are scaled."""
 
     graph: Graph
     features: Features
-    degrees: Array
     labels: Placed | None
     classes: int
 
@@ -76,7 +76,7 @@ def fill_bank(
         if source == "features":
             _filter(signals.graph, signals.features, group, rows, out)
         elif source == "degree":
-            degrees = np.log1p(signals.degrees)[:, None].astype(np.float32)
+            degrees = np.log1p(signals.graph.degrees)[:, None].astype(np.float32)
             _filter(signals.graph, degrees, group, rows, out)
         else:
             _spread_labels(signals, group, rows, out)
@@ -99,6 +99,17 @@ def neighbourhood(graph: Graph, nodes: Array, hops: int) -> Array:
             break
         reached = np.union1d(reached, frontier)
     return reached
+
+
+def cut_out(graph: Graph, nodes: Array) -> Graph:
+    """The subgraph of a neighbourhood, with the edges that leave it turned into loops.
+
+    Every degree is kept, and only the outermost nodes get a loop, which a filter that reaches no
+    further has no hop left to use. So the centre's filtered rows are those of the whole graph.
+    """
+    inner = graph.subgraph(nodes)
+    loops = sp.diags_array(np.maximum(graph.degrees[nodes] - inner.degrees, 0))
+    return Graph.from_scipy(inner.to_scipy() + loops, self_loops="keep")
 
 
 def _filter(graph: Graph, x: Features, group: list[Channel], rows: Array, out: list[Array]) -> None:

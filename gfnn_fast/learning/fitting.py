@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from gfnn_fast.datasets.dataset import Dataset, Split
+from gfnn_fast.graph import Graph
 from gfnn_fast.learning.arrays import Array, Workspace
 from gfnn_fast.learning.bank import Channel, Signals, fill_bank
 from gfnn_fast.learning.known_labels import KnownLabels
@@ -116,24 +117,24 @@ def _views(
     seed: int,
     workspace: Workspace,
 ) -> _Views:
-    def view(signals: Signals, nodes: Array) -> View:
-        channels = banked_channels(recipe.candidates)
-        return View(signals, nodes, fill_bank(signals, channels, nodes, workspace))
+    channels, everyone = banked_channels(recipe.candidates), np.arange(data.graph.num_nodes)
 
-    graph, everyone = data.graph, np.arange(data.graph.num_nodes)
-    features = scaling.apply(data.features, everyone, workspace)
-    labels = known.place(graph, data.features) if known else None
-    whole = Signals(graph, features, graph.degrees, labels, data.num_classes)
+    def view(graph: Graph, among: Array, nodes: Array) -> View:
+        features = scaling.apply(data.features, among, workspace)
+        labels = known.place(graph, data.features) if known else None
+        signals = Signals(graph, features, labels, data.num_classes)
+        bank = fill_bank(signals, channels, nodes, workspace)
+        return View(None if channels else signals, nodes, bank)  # a bank frees the features
+
     if data.inductive:
-        seen = graph.subgraph(split.train)
-        features = scaling.apply(data.features, split.train, workspace)
-        alone = Signals(seen, features, seen.degrees, None, data.num_classes)
-        return _Views(view(alone, np.arange(seen.num_nodes)), view(whole, split.val), None)
+        val = view(data.graph, everyone, split.val)
+        seen = data.graph.subgraph(split.train)
+        return _Views(view(seen, split.train, np.arange(seen.num_nodes)), val, None)
     nodes = np.concatenate([split.train, split.val])
     others = np.empty(0, np.int64)
     if consistent := any(one.settings.consistency for one in recipe.candidates):
         others = np.random.default_rng(seed).permutation(np.setdiff1d(everyone, nodes))
-    both = view(whole, np.concatenate([nodes, others[:_MAX_UNLABELLED]]))
+    both = view(data.graph, everyone, np.concatenate([nodes, others[:_MAX_UNLABELLED]]))
     cut = len(split.train)
     return _Views(both[:cut], both[cut : len(nodes)], both[cut:] if consistent else None)
 

@@ -62,9 +62,9 @@ class Candidate:
 
 @dataclass(frozen=True)
 class View:
-    """Some nodes of a graph, with their rows of the bank."""
+    """Some nodes of a graph, with their rows of the bank. Only a GCN needs `signals`."""
 
-    signals: Signals
+    signals: Signals | None
     nodes: Array
     bank: Bank
 
@@ -72,7 +72,7 @@ class View:
         return View(self.signals, self.nodes[part], {c: x[part] for c, x in self.bank.items()})
 
     def rows(self, candidate: Candidate, device: torch.device) -> Rows:
-        if not candidate.banked:
+        if self.signals and not candidate.banked:
             graph, x = self.signals.graph, _tensor(self.signals.features).to(device)
             nodes = torch.tensor(self.nodes, device=device)
             return Rows(len(nodes), lambda chosen: (graph, x, nodes[chosen]), whole=True)

@@ -7,7 +7,7 @@ import numpy as np
 from gfnn_fast.datasets.dataset import Dataset, Features
 from gfnn_fast.datasets.encoding import Encoding
 from gfnn_fast.learning.arrays import Array, Workspace
-from gfnn_fast.learning.bank import Channel, Signals, fill_bank, neighbourhood
+from gfnn_fast.learning.bank import Channel, Signals, cut_out, fill_bank, neighbourhood
 from gfnn_fast.learning.known_labels import KnownLabels, Placed
 from gfnn_fast.learning.members import Member, View, banked_channels
 from gfnn_fast.learning.scaling import Affine, InputScaling
@@ -36,16 +36,15 @@ class Model:
         if not len(nodes):
             return total
         graph, labels = data.graph, self.labels_on(data, features)
-        # One hop past the filters' reach keeps the degree of every node that counts.
-        hops = 1 + max(member.candidate.hops(graph) for member in self.members)
+        hops = max(member.candidate.hops(graph) for member in self.members)
         near = neighbourhood(graph, nodes, hops)
         if any(c.norm == "none" for member in self.members for c in member.candidate.channels):
             near = np.arange(graph.num_nodes)  # that expansion depends on the largest degree
         if len(near) < graph.num_nodes:
-            graph, nodes = graph.subgraph(near), np.searchsorted(near, nodes)
+            graph, nodes = cut_out(graph, near), np.searchsorted(near, nodes)
             labels = labels and labels.among(near)
         scaled = self.input_scaling.apply(features, near, workspace)
-        signals = Signals(graph, scaled, data.graph.degrees[near], labels, len(self.class_names))
+        signals = Signals(graph, scaled, labels, len(self.class_names))
         channels = banked_channels([member.candidate for member in self.members])
         bank = fill_bank(signals, channels, nodes, workspace)
         for channel, x in bank.items():

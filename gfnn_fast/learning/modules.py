@@ -76,11 +76,11 @@ class GCN(nn.Module):
 
     def forward(self, graph: Graph, x: Tensor, rows: Tensor | None = None) -> Tensor:
         """Logits of every node, or of `rows`."""
-        x = self.convolutions[0](graph, networks.drop(x, self.input_dropout, self.training))
+        y: Tensor = self.convolutions[0](graph, networks.drop(x, self.input_dropout, self.training))
         for index, activate in enumerate(self.activations, start=1):
-            x = networks.drop(activate(x), self.dropout, self.training)
-            x = self.convolutions[index](graph, x)
-        return x if rows is None else x[rows]
+            y = networks.drop(activate(y), self.dropout, self.training)
+            y = self.convolutions[index](graph, y)
+        return y if rows is None else y[rows]
 
 
 class PolynomialConv(nn.Module):

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from gfnn_fast import filters
 from gfnn_fast.learning.arrays import Workspace
-from gfnn_fast.learning.bank import Channel, Signals, fill_bank, neighbourhood
+from gfnn_fast.learning.bank import Channel, Signals, cut_out, fill_bank, neighbourhood
 from gfnn_fast.learning.fitting import blend
 from gfnn_fast.learning.known_labels import Placed
 from gfnn_fast.learning.scaling import InputScaling, is_bag_of_words
@@ -28,7 +28,7 @@ def test_channels_match_the_oracle_and_no_node_sees_its_own_fold(seed, norm, gam
     known = Placed(rng.permutation(30)[:15], rng.integers(0, 2, 15), np.arange(15) % 4)
     response = filters.ppr(0.2)
     channels = [Channel(response, norm, gamma, one) for one in ("features", "degree", "labels")]
-    bank = fill_bank(Signals(graph, x, graph.degrees, known, 2), channels, rows, Workspace())
+    bank = fill_bank(Signals(graph, x, known, 2), channels, rows, Workspace())
 
     matrix = exact_filter(graph, np.eye(30), response, norm, gamma)
     fold = np.full(30, -1)
@@ -51,6 +51,15 @@ def test_a_neighbourhood_is_the_ball_until_that_holds_half_of_the_edges(seed, ho
     large = graph.degrees[distances < hops].sum() > graph.num_edges
     expected = np.arange(80) if large else np.flatnonzero(distances <= hops)
     assert np.array_equal(neighbourhood(graph, nodes, hops), expected)
+
+
+@given(SEEDS, st.integers(0, 3), st.sampled_from(["rw", "sym"]), st.sampled_from([0.0, 1.0]))
+@settings(max_examples=30, deadline=None)
+def test_a_cut_out_filters_its_centre_as_the_whole_graph_does(seed, hops, norm, gamma):
+    graph, response = random_graph(80, 110, seed, weighted=True), filters.high_pass(hops)
+    x, near = np.random.default_rng(seed).standard_normal(80), neighbourhood(graph, [0], hops)
+    part = exact_filter(cut_out(graph, near), x[near], response, norm, gamma)
+    assert part[0] == pytest.approx(exact_filter(graph, x, response, norm, gamma)[0], abs=1e-9)
 
 
 def test_a_workspace_maps_what_passes_its_memory_and_refuses_what_passes_the_disk(monkeypatch):

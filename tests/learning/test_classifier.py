@@ -16,9 +16,11 @@ DATA = cases.blocks()
 
 @pytest.mark.parametrize("model", ["auto", "gfnn", "gfnn-low", "sgc", "gcn"])
 def test_graph_models_beat_the_features_alone_where_neighbours_agree(model):
-    data = cases.blocks(480)
+    data = cases.blocks(360)
     plain = accuracy(quick("logreg", 30).fit(data), data)
-    assert accuracy(quick(model, 40).fit(data), data) > max(0.7, plain + 0.15)
+    assert accuracy(quick(model, 20 if model == "auto" else 40).fit(data), data) > max(
+        0.7, plain + 0.15
+    )
 
 
 @pytest.mark.parametrize("model", ["mlp", "logreg"])
@@ -60,7 +62,7 @@ def test_auto_learns_from_words_and_reports_its_choice():
 @pytest.mark.parametrize("model", MODELS)
 def test_multi_label_data(model):
     data = cases.multi_label()
-    fitted = quick(model, 25).fit(data)
+    fitted = quick(model, 12 if model == "auto" else 25).fit(data)
     test = data.splits[0].test
     predicted, truth = fitted.predict(data, test), data.labels[test]
     f1 = 2 * (predicted * truth).sum() / (predicted.sum() + truth.sum())
