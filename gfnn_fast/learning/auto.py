@@ -101,10 +101,12 @@ def _sized(candidate: Candidate, data: Dataset, rows: int) -> Candidate:
     steps = -(-rows // max(settings.rows_per_step(rows), min(rows // 64, 1024)))
     width = _width(candidate.channels, data) * (4 if settings.architecture == "periodic" else 1)
     per_epoch = rows * settings.hidden * (width + settings.hidden * (settings.layers - 2))
+    # The multi-label loss is a mean over labels, which would multiply the decay by their number.
+    decay = min(1, _FULL_DECAY_ROWS / rows) / (data.num_classes if data.multi_label else 1)
     sized = replace(
         settings,
         batch_size=-(-rows // steps),
-        weight_decay=settings.weight_decay * min(1, _FULL_DECAY_ROWS / rows),
+        weight_decay=settings.weight_decay * decay,
         patience=settings.patience and max(_MIN_EPOCHS, round(settings.patience / steps**0.5)),
         epochs=max(_MIN_EPOCHS, min(settings.epochs, int(_WORK / per_epoch))),
     )
