@@ -20,7 +20,7 @@ find_package(Threads REQUIRED)
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
-pybind11_add_module(_native cpp/basis.cpp cpp/bindings.cpp cpp/graph.cpp cpp/lanczos.cpp
+pybind11_add_module(_native NO_EXTRAS cpp/basis.cpp cpp/bindings.cpp cpp/graph.cpp cpp/lanczos.cpp
                     cpp/ordering.cpp cpp/pairs.cpp cpp/plan.cpp cpp/recurrence.cpp cpp/team.cpp)
 target_link_libraries(_native PRIVATE Threads::Threads)
 

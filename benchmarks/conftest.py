@@ -10,6 +10,8 @@ from rich.table import Table
 RESULTS = []
 # OpenMP threads spin for 0.2 s after a peer's call, and would slow whoever runs next.
 SETTLE_SECONDS = 0.25
+LONG_SECONDS = 3
+ALLOWANCE_SECONDS = 20
 
 
 def timed(function):
@@ -23,8 +25,8 @@ def timed(function):
 def race(benchmark):
     """Time `ours` between rounds of the peers, and fail if the ratio of medians is under `floor`.
 
-    Every side is warmed up and checked first. A peer that takes over twice as long as the fastest
-    one in its warm-up is not timed again.
+    Every side is warmed up and checked first. A warm-up of several seconds counts as a round, and
+    of such peers only the fastest runs again, within its allowance. Returns the fastest's name.
     """
 
     def run(name, ours, peers, *, check, floor, rounds=5):
@@ -34,12 +36,13 @@ def race(benchmark):
             check(result, theirs)
             del theirs
         del result
-        slow = 2 * min(warm_up.values()) + 0.5
-        seconds = {peer: [first] if first > slow else [] for peer, first in warm_up.items()}
+        seconds = {peer: [first] * (first > LONG_SECONDS) for peer, first in warm_up.items()}
+        fastest = min(warm_up, key=warm_up.get)
 
         def time_peers():
             for peer, function in peers.items():
-                if warm_up[peer] <= slow:
+                in_race = warm_up[peer] <= LONG_SECONDS or peer == fastest
+                if in_race and sum(seconds[peer]) < ALLOWANCE_SECONDS:
                     seconds[peer].append(timed(function)[0])
             time.sleep(SETTLE_SECONDS)
 
@@ -51,6 +54,7 @@ def race(benchmark):
         others = ", ".join(f"{peer} {median:.3g}" for peer, median in medians.items())
         RESULTS.append((name, f"{mine:.3g}", others, f"{ratio:.2f}", str(floor)))
         assert ratio >= floor, f"{name}: {ratio:.2f} times the fastest peer; the floor is {floor}"
+        return min(medians, key=medians.get)
 
     return run
 

@@ -20,7 +20,8 @@ TABLE = {
     "tolokers": ("heterophilous/tolokers.npz", 602, 2, 1),
     "cnr-2000": ("npz/cnr-2000.npz", 256, 1, 0),
 }
-LARGEST_FOR_SCIPY = 2e10  # Entries times columns.
+LONG_JOB = 2e9  # Entries times columns.
+FASTEST_WARM = {}  # A long job's cold row races only the winner of its warm row.
 
 
 def features(graph, columns, dtype=np.float32):
@@ -31,7 +32,7 @@ def close(ours, theirs):
     assert np.linalg.norm(ours - theirs) < 1e-5 * np.linalg.norm(theirs)
 
 
-def race_two_hops(race, name, graph, x, floor, cold=False):
+def race_two_hops(race, name, graph, x, floor, cold=False, rival=None):
     adjacency = graph.to_scipy().astype(x.dtype)
     matrix = None if cold else propagation_matrix(adjacency, x.dtype)
 
@@ -44,10 +45,12 @@ def race_two_hops(race, name, graph, x, floor, cold=False):
         return hops(product, propagation_matrix(adjacency, x.dtype) if cold else matrix, x)
 
     peers = {peer: functools.partial(theirs, product) for peer, product in PRODUCTS.items()}
-    work = adjacency.nnz * x.shape[1]
-    if work > LARGEST_FOR_SCIPY:
-        del peers["SciPy"]
-    race(name, ours, peers, check=close, floor=floor, rounds=3 if work > 2e9 else 7)
+    long = adjacency.nnz * x.shape[1] > LONG_JOB
+    if long and name != "reddit-paper warm":
+        del peers["SciPy"]  # It has one thread, and shows in the headline row.
+    if long and rival:
+        peers = {rival: peers[rival]}
+    return race(name, ours, peers, check=close, floor=floor, rounds=3 if long else 5)
 
 
 @pytest.mark.parametrize("start", ["warm", "cold"])
@@ -55,7 +58,10 @@ def race_two_hops(race, name, graph, x, floor, cold=False):
 def test_two_hops(race, name, start):
     source, columns, warm, cold = TABLE[name]
     graph, floor = load_graph(source), cold if start == "cold" else warm
-    race_two_hops(race, f"{name} {start}", graph, features(graph, columns), floor, start == "cold")
+    x, rival = features(graph, columns), FASTEST_WARM.get(name)
+    FASTEST_WARM[name] = race_two_hops(
+        race, f"{name} {start}", graph, x, floor, start == "cold", rival
+    )
 
 
 @pytest.mark.parametrize("name", ["reddit-paper", "tolokers"])

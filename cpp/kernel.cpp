@@ -167,7 +167,7 @@ struct Loops {
     for (int64_t index = 0; index < tile.run_count; ++index) {
       const Run run = tile.runs[index];
       for (const uint16_t* end = rows + run.segments; rows < end; ++rows) {
-        prefetch<Bytes, 1>(band + rows[kRowLookahead]);
+        prefetch<Bytes, 1>(band + rows[Bytes <= 64 ? kRowLookahead : kRowLookahead * 64 / Bytes]);
         R total = sum<0>(block, sources, weights, run.length);
         total.add(band[*rows]);
         total.store(band + *rows);

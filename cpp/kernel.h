@@ -63,7 +63,7 @@ struct Transfer {
 };
 
 // Software prefetches read this many indices past the end of a tile's rows.
-constexpr int kRowLookahead = 16;
+constexpr int kRowLookahead = 48;
 
 struct Kernel {
   // Both return whether every value was finite.

@@ -4,6 +4,7 @@ The layout depends only on the graph, the job's size and the CPU, never on the t
 which plans exist already. That is why the same arguments give the same bits.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +16,8 @@ from gfnn_fast.adjacency import Adjacency
 
 _CACHE_BYTES = 1 << 20
 _PLANS_KEPT = 2
-_SAMPLES = 256
+_EDGES_PER_SEGMENT = 6
+_BYTES_THAT_REPAY_A_PLAN = 128  # Bytes of a node's features, times hops.
 
 
 @dataclass(frozen=True)
@@ -41,15 +43,21 @@ class Planner:
 
     def layout(self, item_bytes: int, columns: int, hops: int) -> Layout:
         """The fastest layout for a job, counting the time to build its plan."""
-        row_bytes = padded(min(max(columns, 1) * item_bytes, 128))
-        if self.nodes * row_bytes <= _CACHE_BYTES or columns * item_bytes * hops < 128:
+        job_bytes = max(columns, 1) * item_bytes
+        row_bytes = padded(min(job_bytes, 128))
+        fits_cache = self.nodes * row_bytes <= _CACHE_BYTES
+        if fits_cache or max(job_bytes, 16) * hops < _BYTES_THAT_REPAY_A_PLAN:
             return Layout(item_bytes, row_bytes)
         if self._is_local:
-            return Layout(item_bytes, row_bytes)
-        block_nodes = min(_CACHE_BYTES // 2 // row_bytes, 1 << 16)
-        blocks = self.nodes / block_nodes
-        tiled = self.entries / self.nodes >= 1.5 * blocks
-        return Layout(item_bytes, row_bytes, True, block_nodes if tiled else 0)
+            return Layout(item_bytes, padded(min(job_bytes, 256)))
+        # Each block costs every row a visit, so blocks outgrow the cache while segments are short.
+        degree = self.entries / self.nodes
+        for block_bytes in (_CACHE_BYTES, 2 * _CACHE_BYTES, 4 * _CACHE_BYTES):
+            block_nodes = min(block_bytes // row_bytes, 1 << 16)
+            blocks = math.ceil(self.nodes / block_nodes)
+            if 2 < blocks <= degree / _EDGES_PER_SEGMENT:
+                return Layout(item_bytes, row_bytes, True, block_nodes)
+        return Layout(item_bytes, row_bytes, True)
 
     def plan(self, layout: Layout, threads: int) -> _native.Plan:
         weight_bytes = 0 if self.adjacency.weights is None else layout.item_bytes

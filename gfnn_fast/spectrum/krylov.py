@@ -122,7 +122,7 @@ class Krylov:
             growth = math.acosh(1 + 2 * (cut - near) / (far - cut))  # Of the best value, a degree.
             # Rounding errors grow with the polynomial's largest value, and must stay below tol.
             largest = min(1e6, tol / self._bound * 1e13)
-            wish = max(3.0 / growth, 9)
+            wish = max(7 / growth, 5)  # Amplifying about 500 times measured fastest.
             degree = int(min(wish, math.log(max(2 * largest, 1)) / growth, _MOST_SURVEY_STEPS))
             # An odd degree is negative past the far end, so a low estimate of that does no harm.
             if degree >= 3:
