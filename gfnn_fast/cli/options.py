@@ -17,6 +17,7 @@ import typer
 
 if TYPE_CHECKING:
     from gfnn_fast.datasets import Dataset
+    from gfnn_fast.datasets.encoding import Encoding
     from gfnn_fast.graph import Graph
 
 
@@ -92,21 +93,33 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     return wrapper
 
 
-def load_data(source: Source, *, need_labels: bool = True, need_features: bool = True) -> "Dataset":
+def load_data(
+    source: Source,
+    *,
+    need_labels: bool = True,
+    need_features: bool = True,
+    like: "Encoding | None" = None,
+) -> "Dataset":
     """Load the data set and say on standard error what loading did.
 
     Without `need_labels`, labels may all be -1. Without `need_features`, a bare graph gives
-    features of zero columns. A `.npy` feature file stays memory-mapped.
+    features of zero columns. A `.npy` feature file stays memory-mapped. `like` is a model's
+    encoding, which then says how tables are read.
     """
     from gfnn_fast.datasets.loading import open_data
 
-    data = open_data(_location(source), progress=True, **source.given())
+    data = open_data(_location(source), progress=True, like=like, **source.given())
     if need_features:
         data.require_features()
     if need_labels and not data.labelled.any():
         raise ValueError(
             f"{data.name} has no labels; give a node table and name its label column: "
             "--nodes FILE --label COLUMN"
+        )
+    if need_labels and data.num_classes == 1:
+        raise ValueError(
+            f"every labelled node of {data.name} is {data.class_names[0]!r}, so there is nothing "
+            "to learn; an empty cell means unlabelled, so write out the other class too"
         )
     facts = [f"{data.num_features:,} features"] if data.num_features else []
     if data.num_classes:

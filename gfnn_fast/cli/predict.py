@@ -42,14 +42,17 @@ def predict(
     from gfnn_fast.learning import NodeClassifier
 
     check_output(output, source, model)
+    if output.suffix.lower() not in ("", ".csv", ".txt"):
+        raise ValueError(f"predictions are written as CSV, so name {output} NAME.csv")
     torch.set_num_threads(thread_count(threads))
     classifier = NodeClassifier.load(model, device=device, memory=memory)
-    data = load_data(source, need_labels=False, need_features=False)
+    data = load_data(source, need_labels=False, need_features=False, like=classifier.encoding)
     nodes = data.graph.index_of(only) if only else np.arange(data.graph.num_nodes)
     predicted = classifier.predict_proba(data, nodes)
     if stored := classifier.report["stored_labels"]:
         found = classifier.labels_found(data)
-        print(f"  using {found:,} of the model's {stored:,} training labels", file=sys.stderr)
+        why = "" if found else ": their nodes are absent, or have other features or edges now"
+        print(f"  using {found:,} of the model's {stored:,} training labels{why}", file=sys.stderr)
     with atomic_path(output) as path, open(path, "w", newline="", encoding="utf-8") as file:
         rows = _rows(classifier, data.graph.node_ids[nodes].tolist(), predicted, probabilities)
         csv.writer(file).writerows(map(as_text, row) for row in rows)

@@ -107,18 +107,14 @@ class Dataset:
             if self.num_features != encoding.width:
                 raise ValueError(
                     f"the model needs {encoding.width:,} features, starting with "
-                    f"{', '.join(encoding.feature_names[:5])}; the data has {self.num_features:,}"
+                    f"{', '.join(encoding.feature_names[:5])}; the data has {self.num_features:,}; "
+                    "give a node table (--nodes) with those columns"
                 )
             return self.features
-        if encoding.array_width and self.encoding.array_width != encoding.array_width:
-            raise ValueError(
-                f"the model needs a feature array (--features) of {encoding.array_width:,} "
-                f"columns; the data's has {self.encoding.array_width:,}"
-            )
         from gfnn_fast.datasets.features import encode
 
-        start = self.num_features - encoding.array_width
-        return encode(self.table, encoding, self.features[:, start:] if start else self.features)
+        start = self.num_features - self.encoding.array_width
+        return encode(self.table, encoding, self.features[:, start:], [])
 
     def __repr__(self) -> str:
         return (

@@ -77,8 +77,13 @@ def _categories(table: Table, name: str, rows: Any, named: bool) -> tuple[str, .
     return tuple(sorted(distinct.to_pylist()))
 
 
-def encode(table: Table, encoding: Encoding, array: Any) -> Features:
+def encode(table: Table, encoding: Encoding, array: Any, notes: list[str]) -> Features:
     """The encoded columns, then `array`. An empty or unseen category is all zeros."""
+    if encoding.array_width and array.shape[1] != encoding.array_width:
+        raise DataError(
+            f"the model needs a feature array (--features) of {encoding.array_width:,} "
+            f"columns; the data's has {array.shape[1]:,}"
+        )
     if not encoding.columns and encoding.array_width:
         unchanged: Features = array
         return unchanged
@@ -92,14 +97,21 @@ def encode(table: Table, encoding: Encoding, array: Any) -> Features:
     start = 0
     for column, name in zip(encoding.columns, map(str, names), strict=True):
         if column.categories:
-            found = pc.index_in(folded(table.text(name)), pa.array(column.categories))
-            places = np.asarray(found.fill_null(-1))
+            cells = folded(table.text(name))
+            places = np.asarray(pc.index_in(cells, pa.array(column.categories)).fill_null(-1))
+            if len(new := cells.filter((places < 0) & np.asarray(pc.not_equal(cells, "")))):
+                notes.append(
+                    f"read {len(new):,} cells of {name!r} as empty, since training did not see "
+                    + listed(pc.unique(new).to_pylist())
+                )
             encoded[places >= 0, start + places[places >= 0]] = 1
         else:
             values = require_numbers(table, name, _ADVICE)
             if (huge := np.abs(values) > np.finfo(np.float32).max).any():
                 raise table.fault(name, huge, f"is too large for float32; {_ADVICE}")
             encoded[:, start] = np.where(np.isnan(values), column.fill, values)
+            if gaps := int(np.isnan(values).sum()):
+                notes.append(f"filled {gaps:,} empty cells of {name!r} with the mean from training")
         start += len(column.categories) or 1
     if not encoding.array_width:
         return np.ascontiguousarray(encoded)

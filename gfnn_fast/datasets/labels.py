@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gfnn_fast.datasets.numbers import NOT_AVAILABLE, SPREADSHEET_ERROR, read_numbers
+from gfnn_fast.datasets.numbers import NOT_AVAILABLE, SPREADSHEET_ERROR, is_missing, read_numbers
 from gfnn_fast.datasets.splits import PARTS, Split, labelled, stratified_split
 from gfnn_fast.datasets.table import Table, folded, listed
 
@@ -26,6 +26,7 @@ _ROLES = {
 }
 _MANY = "several label columns must hold; --label names the right ones"
 _SHARE_KEPT_FOR_TRAINING = 0.8
+_COPY_ROWS = 20  # in fewer, a column may match the labels by chance
 
 
 def read_labels(
@@ -94,6 +95,34 @@ def _class_key(label: str) -> str:
         return whole[1]
     label = unicodedata.normalize("NFKC", label)
     return label.casefold() if len(label) > 2 else label
+
+
+def label_copies(
+    table: Table, names: Sequence[str], labels: NDArray[Any], train: NDArray[Any], notes: list[str]
+) -> list[str]:
+    """The columns that spell the labels another way, as `topic_id` does beside `topic`.
+
+    Such a column matches the training labels one to one and is empty where the labels are. One
+    that also has values for unlabelled nodes may be a true feature, and only gets a note.
+    """
+    classes, first, inverse = np.unique(labels[train], return_index=True, return_inverse=True)
+    if len(classes) < 2 or len(train) < len(classes) + _COPY_ROWS:
+        return []
+    copies = []
+    for name in names:
+        cells = table.columns[name]
+        spellings = cells.take(train[first])
+        if pc.count_distinct(spellings).as_py() < len(classes):
+            continue
+        expected = (spellings.take(inverse[:size]) for size in (_COPY_ROWS, len(train)))
+        if not all(cells.take(train[: len(one)]).equals(one) for one in expected):
+            continue
+        if (labels < 0).any() and is_missing(table.text(name))[labels < 0].all():
+            copies.append(name)
+            notes.append(f"left out {name!r}, a copy of the labels (--columns can name it)")
+        else:
+            notes.append(f"{name!r} matches the labels one to one; if it is a copy, --ignore it")
+    return copies
 
 
 def read_split(

@@ -11,6 +11,7 @@ from typing import Any
 
 from gfnn_fast.datasets import downloads, generators, standins
 from gfnn_fast.datasets.dataset import Dataset
+from gfnn_fast.datasets.encoding import Encoding
 from gfnn_fast.datasets.files import DataError, Npz, blaming, plain_name, unzip
 from gfnn_fast.datasets.layouts import LAYOUTS, find_layout, npz
 from gfnn_fast.datasets.matrices import Rules
@@ -78,11 +79,12 @@ def open_data(
     seed: int = 0,
     inductive: bool | None = None,
     progress: bool = False,
+    like: Encoding | None = None,
     **options: Any,
 ) -> Dataset:
     """The data set at `location`, or without one in the tables that `options` name."""
     if location is None:
-        return read_tables(inductive=bool(inductive), **options)
+        return read_tables(inductive=bool(inductive), like=like, **options)
     name = _known_name(location)
     if name in GENERATORS:
         _rules(location, options)
@@ -90,7 +92,7 @@ def open_data(
     else:
         with _located(location, progress) as path:
             if tables := _tables(path):
-                data = read_tables(inductive=bool(inductive), **tables | options)
+                data = read_tables(inductive=bool(inductive), like=like, **tables | options)
             else:
                 data = _published(path, _rules(location, options))
     inductive = data.inductive if inductive is None else inductive
@@ -116,6 +118,12 @@ def open_graph(
         if found := path.is_dir() and find_layout(path):
             return found[0].graph(path, found[1], rules)
         return npz.graph(Npz(path), rules)
+
+
+def folder_inputs(folder: Path) -> list[Path]:
+    """The files that loading may read: a folder's tables, or all those of a published layout."""
+    path = _descend(folder, folder)
+    return [path] if path.is_file() else [*_tables(path).values()] or [*path.rglob("*")]
 
 
 def _published(path: Path, rules: Rules) -> Dataset:

@@ -13,7 +13,14 @@ from gfnn_fast.datasets.encoding import Encoding
 from gfnn_fast.datasets.features import choose_columns, encode
 from gfnn_fast.datasets.files import DataError, blaming
 from gfnn_fast.datasets.ids import Ids
-from gfnn_fast.datasets.labels import LABEL_NAMES, MASK_NAMES, SPLIT_NAMES, read_labels, read_split
+from gfnn_fast.datasets.labels import (
+    LABEL_NAMES,
+    MASK_NAMES,
+    SPLIT_NAMES,
+    label_copies,
+    read_labels,
+    read_split,
+)
 from gfnn_fast.datasets.matrices import Rules
 from gfnn_fast.datasets.nodes import Part, rows_of, side_by_side
 from gfnn_fast.datasets.sources import Sources
@@ -44,6 +51,7 @@ def read_tables(
     header: bool | None = None,
     decimal: str | None = None,
     encoding: str = "utf-8",
+    like: Encoding | None = None,
 ) -> Dataset:
     """Join a graph file, a node table, features and labels by node id.
 
@@ -51,6 +59,8 @@ def read_tables(
     `label` columns mean multi-label data. The other columns become features, limited by `columns`
     and `ignore`. `header` says whether the edge list has one, where the file leaves that open.
     The result's `notes` say what was encoded, filled, drawn or left out.
+
+    For prediction, `like=model.encoding` reads the model's columns as in training, and no others.
     """
     label, columns, ignore = _names(label), _names(columns), _names(ignore)
     notes: list[str] = []
@@ -65,7 +75,14 @@ def read_tables(
     own_labels = tables.pop("labels", None)
     table = side_by_side(list(tables.values()), Path(nodes or edges))
     if (label or split_column or columns) and not (table.columns or own_labels):
-        raise DataError("columns are named, but no table holds them; pass --nodes FILE")
+        raise DataError(
+            "columns are named, but no table holds them; pass --nodes FILE, "
+            "or --label-file FILE for labels in a file of their own"
+        )
+    file_name = Path(nodes or edges).name
+    if like is not None and (table.columns if like.columns else array.shape[1] == like.width):
+        x, unknown = encode(table, like, array, notes), np.full(graph.num_nodes, -1)
+        return Dataset(graph, x, unknown, encoding=like, name=file_name, notes=notes)
 
     holders = [one for one in (own_labels, table) if one is not None]
     split_table, split_names = _split_columns(holders, split_column, parts)
@@ -87,12 +104,15 @@ def read_tables(
     chosen = [name for name in _select(table, columns, parts) or table.names if name not in unused]
     rows = data.splits[0].train if inductive and data.splits else slice(None)
     notes = list(data.notes)
+    if data.splits and not data.multi_label and not columns:
+        copies = label_copies(table, chosen, data.labels, data.splits[0].train, notes)
+        chosen = [name for name in chosen if name not in copies]
     scheme = Encoding(choose_columns(table, chosen, bool(columns), rows, notes), array.shape[1])
     return replace(
         data,
-        features=encode(table, scheme, array),
+        features=encode(table, scheme, array, []),
         encoding=scheme if scheme.columns else None,
-        name=Path(nodes or edges).name,
+        name=file_name,
         notes=notes,
         table=table if table.columns else None,
     )

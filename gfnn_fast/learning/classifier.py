@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from gfnn_fast import filters
 from gfnn_fast.arguments import node_positions, one_of, whole_number
 from gfnn_fast.datasets.dataset import Dataset, Split
+from gfnn_fast.datasets.encoding import Encoding
 from gfnn_fast.datasets.splits import stratified_split
 from gfnn_fast.laplacian import Norm
 from gfnn_fast.learning import fitting, model_file, recipes, scores
@@ -128,6 +129,11 @@ class NodeClassifier:
         return self._model.class_names
 
     @property
+    def encoding(self) -> Encoding:
+        """How training turned columns and an array into features; `read_tables` takes it."""
+        return self._model.encoding or Encoding((), self._model.num_features)
+
+    @property
     def multi_label(self) -> bool:
         return self._model.multi_label
 
@@ -233,7 +239,10 @@ def _training_split(data: Dataset, split: int | Split, needs_validation: bool) -
         raise ValueError("the split has no labelled training nodes")
     if needs_validation and not val.size:
         if train.size < 2:
-            raise ValueError("this model chooses on validation nodes; label at least two nodes")
+            raise ValueError(
+                "this model chooses on validation nodes, so it needs at least two nodes outside "
+                "the test set; label more nodes"
+            )
         held = max(1, round(_HELD_OUT * train.size))
         inner = stratified_split(data.labels[train], train.size - held, held)
         train, val = train[inner.train], train[inner.val]

@@ -6,7 +6,7 @@ import typer
 from typer.testing import CliRunner
 
 from gfnn_fast.cli.options import Source, load_data, load_graph, reads_data
-from gfnn_fast.cli.outputs import as_text, write_ids
+from gfnn_fast.cli.outputs import as_text, check_output, write_ids
 from gfnn_fast.datasets import read_tables
 from gfnn_fast.graph import Graph
 
@@ -85,3 +85,25 @@ def test_ids_written_beside_an_array_join_it_again(tmp_path):
     (tmp_path / "e.csv").write_text('from,to\n"=7,x",007\n')
     data = read_tables(tmp_path / "e.csv", features=tmp_path / "x.npy")
     assert data.features[data.graph.index_of(["007", "=7,x"])].tolist() == [[1], [2]]
+
+
+def test_an_array_never_keeps_the_ids_of_an_earlier_one(tmp_path):
+    write_ids(Graph.from_edges([0], [1], node_ids=[1, 0]), tmp_path / "x.npy")
+    write_ids(Graph.from_edges([0], [1]), tmp_path / "x.npy")
+    assert (tmp_path / "x.ids.csv").read_text().split() == ["id", "0", "1"]
+
+
+def test_an_ids_file_with_another_use_is_not_replaced(tmp_path):
+    ids = write_ids(Graph.from_edges([0], [1], node_ids=[1, 0]), tmp_path / "x.npy")
+    (tmp_path / "x.npy").touch()
+    check_output(tmp_path / "x.npy", Source())
+    with pytest.raises(ValueError, match="would share"):
+        check_output(tmp_path / "x.npz", Source())
+    with pytest.raises(ValueError, match="is an input"):
+        check_output(tmp_path / "x.npy", Source(nodes=ids))
+
+
+def test_training_on_one_class_is_refused(files):
+    files["nodes"].write_text("id,x,fraud\na,1,yes\nb,2,\nc,3,yes\nd,4,\n")
+    with pytest.raises(ValueError, match="empty cell means unlabelled"):
+        load_data(Source(**files, label=["fraud"]))

@@ -87,6 +87,7 @@ def test_multi_label_data_gets_a_column_for_each_label(tables, capsys):
         ("absent", [], "No such file"),
         ("m", ["--only", "nobody"], "nobody"),
         ("m", ["-o", "m"], "is an input"),
+        ("m", ["-o", "out.parquet"], "as CSV"),
     ],
 )
 def test_errors_leave_an_earlier_file_alone(tables, model, options, message, capsys):
@@ -100,3 +101,41 @@ def test_a_missing_column_is_named(tables, capsys):
     write_csv("nodes.csv", [row[:2] + row[3:] for row in read_csv("nodes.csv")])
     assert main(["predict", "m", *tables, "-o", "out.csv"]) == 1
     assert "score" in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_columns_that_the_model_lacks_are_not_read(tables, capsys):
+    expected = predict(tables)
+    header, *rows = read_csv("nodes.csv")
+    rows = [[*row, number or "tbd", "new", number % 99 / 7] for number, row in enumerate(rows)]
+    write_csv("nodes.csv", [[*header, "remark", "split", "label"], *rows])
+    capsys.readouterr()
+    assert predict(tables) == expected
+    assert "team" not in capsys.readouterr().err
+
+
+def test_an_unseen_category_is_named(tables, capsys):
+    header, *rows = read_csv("nodes.csv")
+    write_csv("nodes.csv", [header, *rows, ["newcomer", "0.5", "", "Atlantis", ""]])
+    predict(tables)
+    assert "training did not see 'atlantis'" in capsys.readouterr().err
+
+
+def test_a_model_of_an_array_does_not_take_the_label_column_for_a_feature(tables):
+    write_csv("nodes.csv", [[row[0], row[-1]] for row in read_csv("nodes.csv")])
+    np.save("x.npy", DATA.features)
+    tables = [*tables, "--features", "x.npy"]
+    train(tables, "--label", "team")
+    expected = NodeClassifier.load("m").predict_proba(
+        gf.read_tables("edges.csv", "nodes.csv", "team", "x.npy")
+    )
+    confidence = [float(row[2]) for row in predict(tables)[1:]]
+    np.testing.assert_allclose(confidence, expected.max(axis=1), 1e-5)
+
+
+def test_a_table_of_the_data_folder_is_not_overwritten(tables, capsys):
+    before = read_csv("nodes.csv")
+    assert main(["predict", "m", ".", "-o", "nodes.csv"]) == 1
+    assert "among the files" in capsys.readouterr().err
+    assert read_csv("nodes.csv") == before
+    predict(["."])
+    assert len(predict(["."])) == len(before)  # an earlier result there may be replaced

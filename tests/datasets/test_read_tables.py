@@ -326,3 +326,22 @@ def test_parquet_keeps_its_types(tmp_path, write):
     assert rows(data) == {big + 1: [0.5, 1, 1], big: [1.5, 2, 0], 3: [1, 1.5, 0.5]}
     assert classes(data) == {big + 1: "a", big: None, 3: "b"}
     assert pairs(data.graph) == {(3, big)}
+
+
+def test_a_copy_of_the_labels_is_no_feature(read):
+    lines = [
+        f"{node},{node % 7},{node % 2}," + (f"{node % 2},{'ab'[node % 2]}" if node > 9 else ",")
+        for node in range(70)
+    ]
+    text = "\n".join(["id,size,parity,topic_id,topic", *lines])
+    data = read(text, "topic")
+    assert data.encoding.feature_names == ("size", "parity")
+    assert "'parity' matches the labels one to one; if it is a copy, --ignore it" in data.notes
+    assert read(text, "topic", columns="topic_id").encoding.feature_names == ("topic_id",)
+
+
+def test_a_table_may_give_an_array_its_ids_alone(read, tmp_path):
+    np.save(tmp_path / "x.npy", np.eye(4))
+    data = read(NODES, edges=EDGES, features=tmp_path / "x.npy", ignore="*")
+    assert isinstance(data.features, np.memmap)
+    assert data.features.tolist() == np.eye(4).tolist()
