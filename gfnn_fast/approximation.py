@@ -1,7 +1,7 @@
 """The shortest Chebyshev series that is within a tolerance of a response."""
 
 import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,15 +14,28 @@ _FEWEST_POINTS = 1 << 13
 
 
 def chebyshev_fit(
-    response: Callable[[NDArray[np.float64]], NDArray[np.float64]], upper_bound: float, tol: float
+    response: Callable[[NDArray[np.float64]], NDArray[np.float64]],
+    upper_bound: float,
+    tol: float,
+    peaks: Sequence[float] = (),
 ) -> NDArray[np.float64]:
-    """Coefficients on the interval from 0 to `upper_bound`, cut at the lowest degree within tol."""
+    """Coefficients on the interval from 0 to `upper_bound`, cut at the lowest degree within tol.
+
+    The error is also measured at `peaks`, since a narrow one can lie between all other points.
+    """
     from scipy.fft import dct
+
+    places = np.array([peak for peak in peaks if peak < upper_bound])
+    angles = np.arccos(2 * places / upper_bound - 1)
 
     def series(degree: int) -> NDArray[np.float64]:
         return np.concatenate([halved[:1], 2 * halved[1 : degree + 1]])
 
     def error(degree: int) -> float:
+        if places.size:
+            heights = np.cos(np.outer(angles, np.arange(degree + 1))) @ series(degree)
+            if (missed := float(np.abs(heights - response(places)).max())) > tol:
+                return missed
         dropped = halved.copy()
         dropped[: degree + 1] = 0
         errors = np.abs(dct(dropped, 1))

@@ -43,6 +43,7 @@ class Filter:
     arguments: tuple[Any, ...]
     response: Response = field(compare=False)
     tol: float | None = None
+    peaks: tuple[float, ...] = ()  # Eigenvalues that an approximation must not step over.
 
     def __post_init__(self) -> None:
         if self.tol is not None:
@@ -56,7 +57,7 @@ class Filter:
     def degree(self, upper_bound: float = 2.0) -> int:
         """How many hops the filter takes when eigenvalues lie between 0 and `upper_bound`."""
         if self.tol is not None:
-            return chebyshev_fit(self, upper_bound, self.tol).size - 1
+            return chebyshev_fit(self, upper_bound, self.tol, self.peaks).size - 1
         return int(self.arguments[0]) if self.name in ("low", "high") else len(self.arguments) - 1
 
     def __repr__(self) -> str:
@@ -130,7 +131,7 @@ def band_pass(low: float, high: float, width: float = 0.1, tol: float = _TOL) ->
     def window(lam: NDArray[np.float64]) -> Any:
         return ndtr(slope * (lam - start)) - ndtr(slope * (lam - high))
 
-    return Filter("band", (low, high, width), window, tol)
+    return Filter("band", (low, high, width), window, tol, ((low + high) / 2,))
 
 
 def from_response(response: Callable[[Any], Any], tol: float = _TOL) -> Filter:

@@ -135,3 +135,12 @@ def test_text_and_pickles_round_trip():
 def test_bad_text_is_refused(text):
     with pytest.raises(ValueError, match=text):
         filters.parse(text)
+
+
+@pytest.mark.parametrize(
+    ("band", "upper_bound"),
+    [(filters.band_pass(1.0001, 1.0003, 1e-5), 2), (filters.band_pass(5000, 5001), 2e4)],
+)
+def test_a_band_between_the_sample_points_is_refused_not_zero(band, upper_bound):
+    with pytest.raises(ValueError, match="too steep"):
+        band.degree(upper_bound)

@@ -27,7 +27,8 @@ def as_features(x: Any) -> Any:
     features = x if is_sparse(x) else np.asarray(x)
     if features.dtype.kind not in "biuf":
         raise TypeError(f"the features must be real numbers, not {features.dtype}")
-    return features
+    # These two formats keep their cells in Python containers, not in an array.
+    return sp.csr_array(features) if getattr(features, "format", "") in ("dok", "lil") else features
 
 
 def result_type(dtype: np.dtype[Any]) -> np.dtype[Any]:

@@ -73,7 +73,7 @@ def _in_chebyshev(filters: list[Filter], laplacian: Laplacian) -> Polynomials:
 
     def series(each: Filter) -> Sequence[float]:
         if each.tol is not None:
-            return list(chebyshev_fit(each, bound, each.tol))
+            return list(chebyshev_fit(each, bound, each.tol, each.peaks))
         if each.name == "chebyshev":
             return each.arguments
         if each.name == "low":

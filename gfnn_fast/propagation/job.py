@@ -28,7 +28,9 @@ class Job:
         self.height = self.planner.nodes if self.rows is None else self.rows.size
         self.dtype = self._result_type = result_type(features.dtype)
         self.result_bytes = self.height * features.shape[1] * self.dtype.itemsize
-        if request.laplacian.norm == "sym":
+        if request.is_steep:
+            self.dtype = np.dtype(np.float64)
+        elif request.laplacian.norm == "sym":
             # The kernel divides by the root of the degree, which could leave float32's range.
             least, most = (degree + request.laplacian.gamma for degree in self.planner.degree_range)
             if least < 1e-20 or most > 1e20 or 0 < request.laplacian.gamma < 1e-20:

@@ -10,6 +10,9 @@ from gfnn_fast.filters import Filter
 from gfnn_fast.laplacian import Laplacian
 from gfnn_fast.propagation.expansion import Group, expand
 
+_FLOAT32_SHIFT = 2.0**-24
+_FLOAT32_ACCURACY = 1e-5
+
 
 @dataclass(frozen=True)
 class Request:
@@ -26,6 +29,22 @@ class Request:
     @property
     def hops(self) -> int:
         return max(len(group.polynomials.steps) for group in self.groups)
+
+    @cached_property
+    def is_steep(self) -> bool:
+        """Whether float32 would miss a filter's `tol`.
+
+        Rounding moves eigenvalues, and a filter amplifies that by its slope, which can be large
+        only at the ends of the spectrum. The slope of the Chebyshev term k is k^2 there.
+        """
+        for members, polynomials in self.groups:
+            for member, row in zip(members, polynomials.coefficients, strict=True):
+                if (tol := self.filters[member].tol) is not None:
+                    slopes = np.arange(len(row)) ** 2 * np.array(row)
+                    slope = abs(slopes[::2].sum()) + abs(slopes[1::2].sum())
+                    if slope * _FLOAT32_SHIFT > max(tol, _FLOAT32_ACCURACY):
+                        return True
+        return False
 
     def result_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         """The shape of each result for features of this shape, which is checked."""

@@ -59,6 +59,8 @@ _plans: WeakKeyDictionary[Planner, dict[Any, _DevicePlan]] = WeakKeyDictionary()
 
 
 def filter_on_device(request: Request, x: Tensor, progress: Progress) -> list[Tensor]:
+    if request.is_steep and x.dtype != torch.float64:
+        return [result.to(x.dtype) for result in filter_on_device(request, x.double(), progress)]
     laplacian, shape = request.laplacian, request.result_shape(tuple(x.shape))
     features = x if x.ndim == 2 else x[:, None]
     plans = _plans.setdefault(laplacian.graph.planner, {})

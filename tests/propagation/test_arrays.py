@@ -186,3 +186,8 @@ def test_more_than_two_billion_cells():
     np.add((np.arange(n) % 1000)[:, None].astype("f4"), np.arange(width, dtype="f4"), out=x)
     result = propagate(cycle(n), x, filters.low_pass(1), memory="1GB")
     np.testing.assert_allclose(result[-1], (x[-2] + x[-1] + x[0]) / 3, rtol=1e-6)
+
+
+@pytest.mark.parametrize("layout", [sp.dok_array, sp.dok_matrix, sp.lil_array])
+def test_sparse_formats_without_a_data_array(layout):
+    np.testing.assert_array_equal(propagate(GRAPH, layout(X), LOW), propagate(GRAPH, X, LOW))

@@ -51,3 +51,14 @@ def test_rows_vectors_and_bounds(device):
 def test_a_gradient_is_never_dropped_silently():
     with pytest.raises(ValueError, match=r"learning\.propagate"):
         propagate(GRAPH, torch.tensor(X, requires_grad=True), LOW)
+
+
+@pytest.mark.parametrize(
+    ("steep", "norm"),
+    [(filters.ppr(1e-4), "rw"), (filters.heat(5000), "sym"), (filters.heat(500), "none")],
+)
+def test_a_steep_filter_keeps_its_tolerance_in_float32(device, steep, norm):
+    x = torch.tensor(X[:, :3], dtype=torch.float32, device=device)
+    result = propagate(GRAPH, x, steep, norm)
+    assert result.dtype == torch.float32
+    assert relative_error(result.cpu().numpy(), exact_filter(GRAPH, X[:, :3], steep, norm)) < 1e-5
