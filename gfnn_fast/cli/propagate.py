@@ -49,6 +49,10 @@ def propagate(
     for path in output:
         if path.suffix != ".zarr":
             check_output(path, source)
+        elif source.features is not None and path.resolve() == source.features.resolve():
+            raise ValueError(f"{path} is an input of this command; write to another store")
+        if path.suffix not in (".npy", ".zarr"):
+            raise ValueError(f"cannot write {path}: name the result NAME.npy or NAME.zarr")
     from_zarr = source.features is not None and source.features.suffix == ".zarr"
     stores = [path.suffix == ".zarr" for path in output]
     if (scheduler or from_zarr or any(stores)) and not all(stores):

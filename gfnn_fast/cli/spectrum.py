@@ -32,6 +32,8 @@ def spectrum(
     """Print the lowest or highest eigenvalues, and save their vectors."""
     if output is not None:
         check_output(output, source)
+        if output.suffix != ".npz":
+            raise ValueError(f"cannot write {output}: name the result NAME.npz")
     graph = load_graph(source)
     found = gf.eigenpairs(
         graph,

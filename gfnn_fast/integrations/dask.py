@@ -29,7 +29,12 @@ def read_zarr(path: str | os.PathLike[str]) -> Any:
 def by_columns(features: Any) -> Any:
     """A NumPy array or SciPy sparse matrix as a lazy array, in blocks of whole columns."""
     source = sp.csc_array(features) if is_sparse(features) else features
-    return da.from_array(source, (-1, _BLOCK_COLUMNS), name=False, asarray=False)
+    # Views, since dask.array.from_array would copy a mapped file into memory.
+    starts = range(0, max(source.shape[1], 1), _BLOCK_COLUMNS)
+    blocks = [source[:, first : first + _BLOCK_COLUMNS] for first in starts]
+    return da.hstack(
+        [da.from_delayed(dask.delayed(b, traverse=False), b.shape, b.dtype) for b in blocks]
+    )
 
 
 def write_zarr(
@@ -43,10 +48,14 @@ def write_zarr(
 
     Without the address of a `scheduler`, Dask's current one runs the tasks.
     """
+    if isinstance(arrays, da.Array) or any(array.ndim != 2 for array in arrays):
+        raise ValueError("give a list of matrices and a list of paths; x[:, None] is one column")
     finals = [Path(path).resolve() for path in paths]
     if len(set(finals)) != len(arrays):
         raise ValueError(f"give {len(arrays)} different paths, one for each array")
     for final in finals:
+        if not final.parent.is_dir():
+            raise FileNotFoundError(f"cannot write {final}: its folder does not exist")
         if final.exists() and not any(
             (final / name).is_file() for name in (".zarray", "zarr.json")
         ):

@@ -1,5 +1,6 @@
 """A scikit-learn transformer whose samples are nodes."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -33,6 +34,12 @@ class GraphFilter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     ) -> None:
         self.graph, self.features, self.filter = graph, features, filter
         self.norm, self.gamma = norm, gamma
+
+    def __sklearn_clone__(self) -> Any:
+        """Clones share the features, which a search would otherwise copy for every fit."""
+        bare = copy.copy(self)
+        bare.features = None
+        return BaseEstimator.__sklearn_clone__(bare).set_params(features=self.features)
 
     def fit(self, X: ArrayLike | None = None, y: object = None) -> Self:
         """Filter all nodes once. No label is used, so this leaks nothing between folds."""

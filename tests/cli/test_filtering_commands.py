@@ -42,6 +42,8 @@ def test_spectrum_takes_a_bare_graph(capsys):
         (["propagate", *TABLES, "-o", "h.npy", "-o", "g.npy"], "one -o FILE for each"),
         (["propagate", *TABLES, "-o", "no/h.npy"], "does not exist"),
         (["propagate", *TABLES, "-o", "nodes.csv"], "is an input"),
+        (["propagate", *TABLES, "-o", "h.csv"], "NAME.npy or NAME.zarr"),
+        (["spectrum", "edges.csv", "-k", "1", "-o", "s.npy"], "NAME.npz"),
         (["spectrum", "edges.csv", "-k", "1", "-o", "./edges.csv"], "is an input"),
         (["spectrum", "edges.csv", "-k", "3"], "only 2 eigenpairs"),
     ],

@@ -4,6 +4,7 @@ import networkx as nx
 import numpy as np
 import pytest
 from scipy.sparse.linalg import cg
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -73,3 +74,12 @@ def test_the_transformer_returns_the_named_rows():
     np.testing.assert_allclose(transformer.fit_transform([7, 3]), expected, atol=1e-12)
     with pytest.raises(ValueError, match="one column of node positions"):
         transformer.transform(x)
+
+
+def test_clones_share_the_features_and_are_unfitted():
+    features = np.ones((20, 3))
+    fitted = GraphFilter(random_graph(20, 40, 0), features, "high:1").fit()
+    cloned = clone(fitted)
+    assert cloned.features is features is fitted.features
+    assert cloned.filter == "high:1"
+    assert not hasattr(cloned, "filtered_")

@@ -2,16 +2,18 @@
 
 import os
 import signal
+import tracemalloc
 
 import dask.array as da
 import numpy as np
 import pytest
+import scipy.sparse as sp
 import zarr
 from distributed import Client, LocalCluster
 
 import gfnn_fast as gf
 from gfnn_fast.cli import main
-from gfnn_fast.integrations.dask import read_zarr, write_zarr
+from gfnn_fast.integrations.dask import by_columns, read_zarr, write_zarr
 from tests.oracles import exact_filter, random_graph
 
 BANK = [gf.filters.low_pass(2), gf.filters.high_pass(1)]
@@ -95,3 +97,36 @@ def test_a_failure_or_a_foreign_folder_loses_nothing(tmp_path):
             write_zarr(lazy, [tmp_path / name])
     assert zarr.load(tmp_path / "h.zarr").tolist() == [1, 1, 1]
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_mapped_features_stay_on_disk(tmp_path):
+    np.save(tmp_path / "x.npy", np.ones((5000, 200)))
+    tracemalloc.start()
+    lazy = by_columns(np.load(tmp_path / "x.npy", mmap_mode="r"))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < lazy.nbytes / 4
+    assert lazy.sum().compute() == 5000 * 200
+
+
+def test_sparse_features_split_by_columns():
+    lazy = gf.propagate(GRAPH, by_columns(sp.csr_array(X)), BANK[0])
+    np.testing.assert_allclose(lazy.compute(), EXPECTED[0], atol=1e-12)
+
+
+def test_the_command_keeps_its_input_store(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    GRAPH.save("g.graph")
+    zarr.create_array("x.zarr", data=X)
+    assert main(["propagate", "g.graph", "--features", "x.zarr", "-o", "./x.zarr"]) == 1
+    assert "is an input" in capsys.readouterr().err
+    np.testing.assert_array_equal(zarr.load("x.zarr"), X)
+
+
+def test_unwritable_results_name_the_cause(tmp_path):
+    x = da.from_array(X)
+    for arrays in x, [x[:, 0]]:
+        with pytest.raises(ValueError, match="list of matrices"):
+            write_zarr(arrays, [tmp_path / "h.zarr"])
+    with pytest.raises(FileNotFoundError, match="folder does not exist"):
+        write_zarr([x], [tmp_path / "absent" / "h.zarr"])
