@@ -1,6 +1,7 @@
 """`eigenpairs`: closed forms for the null space, then LAPACK or Lanczos for each component."""
 
 import heapq
+import math
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -105,8 +106,9 @@ def eigenpairs(
 def _reachable(tol: float, laplacian: Laplacian) -> float:
     """The residual to aim at: tighter than `tol` when small weights shrink the whole spectrum."""
     if tol < (least := _ROUNDING * laplacian.upper_bound):
+        enough = 10.0 ** (math.floor(math.log10(least)) + 1)
         raise ValueError(
-            f"tol={tol:g} is below float64 rounding for this graph; use {least:.1g} or more"
+            f"tol={tol:g} is below float64 rounding for this graph; use {enough:g} or more"
         )
     degree = laplacian.graph.planner.degree_range[1]
     scale = degree if laplacian.norm == "none" else degree / (degree + laplacian.gamma)
@@ -120,7 +122,8 @@ def _is_dense(size: int, wanted: int) -> bool:
 def _check_memory(graph: Graph, components: Components, k: int, wanted: int) -> None:
     needed = 8 * graph.num_nodes * (k + 64)
     for size in np.unique(components.sizes).tolist() if wanted else []:
-        work = 4 * size if _is_dense(size, wanted) else 4 * wanted + 16 * BLOCK
+        # LAPACK holds the matrix, a copy, the vectors and two more such squares of workspace.
+        work = 5 * size if _is_dense(size, wanted) else 4 * wanted + 16 * BLOCK
         needed = max(needed, 8 * size * work, 8 * graph.num_nodes * (k + wanted))
     needed += 16 * graph.indices.size * bool(wanted)
     require_memory(needed, f"finding {k:,} eigenpairs", "ask for fewer, or filter with propagate")

@@ -187,3 +187,16 @@ def test_cora(data_dir):
 def test_real_graphs_agree_with_dense(data_dir, searches, name):
     check_against_dense(gf.read_graph(data_dir / name), 40, skip_null=True)
     assert searches
+
+
+def test_the_suggested_tolerance_is_accepted():
+    graph = gf.Graph.from_edges([0], [1], [7e9])
+    with pytest.raises(ValueError, match=r"use 0\.001 or more"):
+        gf.eigenpairs(graph, 2, norm="none")
+    assert gf.eigenpairs(graph, 2, norm="none", tol=0.001).values == pytest.approx([0, 1.4e10])
+
+
+def test_the_memory_check_counts_lapack_workspace(monkeypatch):
+    monkeypatch.setattr("gfnn_fast.resources.available_memory", lambda: int(4.5 * 8 * 2000**2))
+    with pytest.raises(gf.NotEnoughMemoryError, match="161 MB"):
+        gf.eigenpairs(path(2000), 300)
