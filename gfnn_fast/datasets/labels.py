@@ -59,7 +59,7 @@ def _one(table: Table, name: str, notes: list[str]) -> tuple[NDArray[Any], Seque
     counted = pc.value_counts(cells)
     spellings: list[str] = counted.field("values").to_pylist()
     counts = dict(zip(spellings, counted.field("counts").to_pylist(), strict=True))
-    empty = {one for one in spellings if one.lower() in NOT_AVAILABLE}
+    empty = {one for one in spellings if one.lower() in (*NOT_AVAILABLE, "?")}
     if all(re.fullmatch("[A-Z]{2}|", one) for one in spellings):
         empty.discard("NA")  # one code among others, such as EU
     if errors := [one for one in {*spellings} - empty if re.fullmatch(SPREADSHEET_ERROR, one)]:

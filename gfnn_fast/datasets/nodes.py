@@ -54,9 +54,24 @@ def table_part(table: Table, known: Ids, wanted: str | None, reserved: Sequence[
         if is_total(table, name) and known.positions_of(Ids(ids.text[-1:], None))[0] < 0:
             raise total_row(table)
         if known.numbers is not None and _is_words(ids) and not wanted:
+            _refuse_other_numbers(table, [one for one in free if one != name], known)
             return Part(table.path, len(table), table.without([name]), names=ids, whole=table)
         return Part(table.path, len(table), table.without([name]), ids=ids, whole=table)
     return Part(table.path, len(table), table)
+
+
+def _refuse_other_numbers(table: Table, free: list[str], known: Ids) -> None:
+    """Edges are joined by row number only if no column numbers the rows in another order."""
+    for name in free if len(known) else []:
+        numbers = whole_numbers(table.columns[name])
+        if numbers is None or is_unnamed(name) or (np.diff(numbers) == 1).all():
+            continue
+        ids = Ids.of(numbers)
+        if (ids.positions_of(known) >= 0).all() and not ids.repeats().any():
+            raise DataError(
+                f"{table.path}: the edges' ids may be those of column {name!r} or row numbers; "
+                f"pass --id-column {name} or --id-column {BY_ROW}"
+            )
 
 
 def _is_words(ids: Ids) -> bool:
@@ -108,7 +123,8 @@ def edge_nodes(
         return edges.ids, np.arange(len(edges.ids))
     if whole.ids is None:
         first = _first_row_number(edges, whole)
-        notes.append(f"the edges' ids are row numbers of {whole.path.name}, counted from {first}")
+        note = f"the edges' ids are row numbers of {whole.path.name}, counted from {first}"
+        notes += [note] * bool(len(edges.ids))
         nodes = whole.names or Ids.of(np.arange(whole.size) + first)
         return nodes, np.asarray(edges.ids.numbers) - first
     positions = whole.ids.positions_of(edges.ids)

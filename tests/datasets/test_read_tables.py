@@ -345,3 +345,16 @@ def test_a_table_may_give_an_array_its_ids_alone(read, tmp_path):
     data = read(NODES, edges=EDGES, features=tmp_path / "x.npy", ignore="*")
     assert isinstance(data.features, np.memmap)
     assert data.features.tolist() == np.eye(4).tolist()
+
+
+def test_named_nodes_are_not_joined_by_row_when_a_column_numbers_them_otherwise(read):
+    text = "id,number,x\nann,2,0.5\nbob,0,1.5\ncy,1,2.5\n"
+    with pytest.raises(DataError, match="--id-column number or --id-column row"):
+        read(text)
+    assert read(text, id_column="number").graph.degrees.tolist() == [1, 1, 2]
+    in_order = read("id,number,x\nann,0,0.5\nbob,1,1.5\ncy,2,2.5\n")
+    assert in_order.graph.node_ids.tolist() == ["ann", "bob", "cy"]
+
+
+def test_a_question_mark_is_no_class(read):
+    assert read("id,x,topic\n0,1,art\n1,2,?\n2,3,law\n", "topic").labels.tolist() == [0, -1, 1]
