@@ -68,6 +68,8 @@ def propagate(
                 f"{source.features} cannot be matched; list the ids in row order with --nodes FILE"
             )
     else:
+        if source.features and source.nodes and not source.columns:
+            source = replace(source, ignore=["*"])  # The table only names the array's rows.
         data = load_data(source, need_labels=False)
         graph, x = data.graph, dask.by_columns(data.features) if all(stores) else data.features
     out = None if all(stores) else output

@@ -27,6 +27,12 @@ def test_propagate_writes_each_filter_and_the_ids():
     assert Path("low.ids.csv").read_text().split() == ["id", "c", "a", "b"]
 
 
+def test_a_node_table_beside_an_array_only_names_its_rows():
+    np.save("x.npy", [[50.0], [10.0], [30.0]])
+    assert main(["propagate", *TABLES, "--features", "x.npy", "-o", "h.npy"]) == 0
+    assert np.load("h.npy").tolist() == [[50], [20], [20]]
+
+
 def test_spectrum_takes_a_bare_graph(capsys):
     assert main(["spectrum", "edges.csv", "-k", "2", "--gamma", "0", "-o", "s.npz"]) == 0
     saved = np.load("s.npz")
