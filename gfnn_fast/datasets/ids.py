@@ -12,6 +12,7 @@ from gfnn_fast.datasets.files import DataError
 from gfnn_fast.datasets.table import Cells, Table, folded, listed, matches
 
 _SAVETXT = r"-?\d\.\d{15,}e[+-]\d+"
+_CELLS_PER_SLICE = 1 << 18
 _SLOTS_PER_ID = 4  # a look-up array is used only while it is this small beside the ids
 
 
@@ -20,7 +21,7 @@ class Ids:
     """A column of ids. `numbers` is set if all are integers: "7" and "7.0" are, "007" is not."""
 
     cells: Cells
-    numbers: NDArray[np.int64] | None
+    numbers: NDArray[np.signedinteger] | None
 
     @classmethod
     def of(cls, ids: Any) -> "Ids":
@@ -55,14 +56,14 @@ class Ids:
 
     def values(self) -> NDArray[Any]:
         """The ids as a graph keeps them."""
-        return np.asarray(self.text, object) if self.numbers is None else self.numbers
+        return np.asarray(self.text, object) if self.numbers is None else _wide(self.numbers)
 
     def positions_of(self, wanted: "Ids") -> NDArray[np.int32]:
         """The first position of each wanted id among these, or -1."""
         if self.numbers is None or wanted.numbers is None:
             found = pc.index_in(wanted.text, self.text)
         else:
-            found = pc.index_in(pa.array(wanted.numbers), pa.array(self.numbers))
+            found = pc.index_in(pa.array(_wide(wanted.numbers)), pa.array(_wide(self.numbers)))
         return np.asarray(found.fill_null(-1), np.int32)
 
     def repeats(self) -> NDArray[np.bool_]:
@@ -94,7 +95,7 @@ def total_row(table: Table) -> DataError:
     return DataError(f"{table.path} ends in a row of totals, which is no node; delete that row")
 
 
-def whole_numbers(cells: Cells) -> NDArray[np.int64] | None:
+def whole_numbers(cells: Cells) -> NDArray[np.signedinteger] | None:
     """The column as integers, if nothing that tells two cells apart is lost."""
     if cells.null_count:
         return None
@@ -107,16 +108,30 @@ def whole_numbers(cells: Cells) -> NDArray[np.int64] | None:
         if not matches(cells, r"-?\d+\.0+").all():
             return None
         cells = pc.replace_substring_regex(cells, r"\.0+$", "")
-    try:
-        numbers = pc.cast(cells, pa.int64())
-    except pa.ArrowInvalid:
-        return None
-    if pa.types.is_string(cells.type):
-        # Arrow also reads 007, 0x7 and -0, which all sort before "1".
-        odd = cells.filter(pc.less(cells, "1"))
-        if not pc.cast(pc.cast(odd, pa.int64()), pa.string()).equals(odd):
+    # In slices and in 32 bits while they suffice: fresh memory is much of a long column's cost.
+    numbers: NDArray[np.signedinteger] = np.empty(len(cells), np.int32)
+    for start in range(0, len(cells), _CELLS_PER_SLICE):
+        part = cells[start : start + _CELLS_PER_SLICE]
+        try:
+            values = np.asarray(pc.cast(part, pa.int64()))
+        except pa.ArrowInvalid:
             return None
-    return np.asarray(numbers, np.int64)
+        if pa.types.is_string(cells.type) and not _is_plainly_written(part):
+            return None
+        if values.min() < -(2**31) or values.max() >= 2**31:
+            numbers = _wide(numbers)
+        numbers[start : start + len(part)] = values
+    return numbers
+
+
+def _wide(numbers: NDArray[np.signedinteger]) -> NDArray[np.int64]:
+    return numbers.astype(np.int64, copy=False)
+
+
+def _is_plainly_written(cells: Cells) -> bool:
+    """Arrow also reads 007, 0x7 and -0, which all sort before "1"."""
+    odd = cells.filter(pc.less(cells, "1"))
+    return bool(pc.cast(pc.cast(odd, pa.int64()), pa.string()).equals(odd))
 
 
 def _is_exact(values: NDArray[Any]) -> NDArray[np.bool_]:
@@ -135,13 +150,15 @@ def number_nodes(*columns: Ids) -> tuple[Ids, list[NDArray[np.int32]]]:
     highest = max(int(column.max(initial=0)) for column in numbers)
     lowest = min(int(column.min(initial=0)) for column in numbers)
     if lowest < 0 or highest > _SLOTS_PER_ID * sum(map(len, numbers)):
-        distinct = pc.unique(pa.chunked_array(numbers))
+        distinct = pc.unique(pa.chunked_array(list(map(_wide, numbers))))
         nodes = Ids.of(np.sort(np.asarray(distinct)))
         return nodes, [nodes.positions_of(column) for column in columns]
     used = np.zeros(highest + 1, bool)
     for column in numbers:
         used[column] = True
     if used.all():
-        return Ids.of(np.arange(used.size)), [column.astype(np.int32) for column in numbers]
+        return Ids.of(np.arange(used.size)), [
+            column.astype(np.int32, copy=False) for column in numbers
+        ]
     position = np.cumsum(used, dtype=np.int32) - 1
     return Ids.of(np.flatnonzero(used)), [position[column] for column in numbers]

@@ -1,6 +1,8 @@
 """Delimited text and Parquet as a `Table`. Arrow does the parsing."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +16,10 @@ from gfnn_fast.datasets.dialect import COMMENT, COMMENT_MARKS, Dialect, IsHeader
 from gfnn_fast.datasets.files import DataError, check_inflation, plain_name, read_bytes, reading
 from gfnn_fast.datasets.numbers import SPREADSHEET_ERROR, decimal_mark
 from gfnn_fast.datasets.table import Cells, Table, distinct_names, is_unnamed, matches
+from gfnn_fast.resources import thread_count
 
 _BLOCK_BYTES = 16 << 20
+_PIECE_BYTES, _PIECE_BYTES_PER_COLUMN = 1 << 20, 1 << 14
 _SPREADSHEETS = (".xlsx", ".xls", ".ods")
 
 
@@ -85,32 +89,41 @@ def _text_columns(path: Path, content: bytes, dialect: Dialect, notes: list[str]
         refused.append(ragged(path, row.text, row.actual_columns, dialect.width))
         return "error"
 
-    try:
+    quoted = holds('"')
+    padded = not content.isascii() or holds(*{" ", "\t"} - {dialect.delimiter})
+
+    def parse(begin: int, end: int) -> pa.Table:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(memoryview(content)[start:] or b"\n"),
+            pa.BufferReader(memoryview(content)[begin:end] or b"\n"),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=names),
             pyarrow.csv.ParseOptions(
                 delimiter=dialect.delimiter,
-                newlines_in_values=holds('"'),
+                newlines_in_values=quoted,
                 invalid_row_handler=on_uneven_row,
             ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False, column_types=dict.fromkeys(names, pa.string())
             ),
         )
+        if padded:
+            table = pa.table(list(map(pc.utf8_trim_whitespace, table.columns)), names)
+        if pc.all(_filled(table[0]), min_count=0).as_py():
+            return table
+        return table.filter(reduce(pc.or_, map(_filled, table.columns)))
+
+    # Without quotes every line is a row, so our own threads, which do not outlive the call as
+    # Arrow's would, can each take some lines.
+    cuts, step = [start], max(_PIECE_BYTES, _PIECE_BYTES_PER_COLUMN * dialect.width)
+    while not quoted and (cut := content.find(b"\n", cuts[-1] + step)) > 0:
+        cuts.append(cut)
+    try:
+        with ThreadPoolExecutor(thread_count()) as pool:
+            table = pa.concat_tables(pool.map(parse, cuts, [*cuts[1:], len(content)]))
     except pa.ArrowInvalid as error:
         raise (refused or [DataError(f"{path} cannot be read as a table: {error}")])[0] from None
-    columns: list[Cells] = table.columns
-    if not content.isascii() or holds(*{" ", "\t"} - {dialect.delimiter}):
-        columns = [pc.utf8_trim_whitespace(cells) for cells in columns]
-    keep = _filled(columns[0])
-    if not pc.all(keep, min_count=0).as_py():
-        for cells in columns[1:]:
-            keep = pc.or_(keep, _filled(cells))
-    keep = np.array(keep, bool)
     if holds("#", "%", "/"):
-        keep &= ~_comments(path, columns[0], notes)
-    return columns if keep.all() else [cells.filter(keep) for cells in columns]
+        table = table.filter(~_comments(path, table[0], notes))
+    return list(table.columns)
 
 
 def _filled(cells: Cells) -> Cells:

@@ -160,7 +160,7 @@ class TestDeclaredSizes:
     [
         ("g.mtx", b"%%MatrixMarket matrix coordinate pattern general\n3 3 3\n1 2\n"),
         ("g.mtx", b"%%MatrixMarket matrix coordinate pattern general\n3 3 1\n1 9\n"),
-        ("g.csv.gz", gzip.compress(b"0,1\n" * 99)[:-9]),
+        ("g.csv.gz", gzip.compress(b"0,1\n" * 99, mtime=0)[:-9]),
         ("g.csv.bz2", b"0,1\n"),
         ("g.csv", b"0,1\n1,2\n2"),
         ("g.csv", b""),
