@@ -29,7 +29,9 @@ def test_lowest_pairs(race, name, floor):
     def check(spectrum, theirs):
         for values, vectors in (1 - spectrum.values, spectrum.vectors), theirs:
             assert np.linalg.norm(matrix @ vectors - vectors * values, axis=0).max() <= TOL
-        np.testing.assert_allclose(spectrum.values, np.sort(1 - theirs[0]), atol=TOL)
+            np.testing.assert_allclose(vectors.T @ vectors, np.eye(K), atol=1e-8)
+        # Both hold K true pairs, so where a value of ours is lower, eigsh has skipped a copy.
+        assert (spectrum.values <= np.sort(1 - theirs[0]) + TOL).all()
 
     # ARPACK bounds a residual by tol times its eigenvalue, and these are at most 1.
     start = np.random.default_rng(0).normal(size=graph.num_nodes)

@@ -37,9 +37,8 @@ class Job:
 
     @property
     def sides(self) -> list[str]:
-        """The two fastest products, or SciPy's eigensolver."""
-        products = [name for name in ("MKL", "torch mm") if name in peers.PRODUCTS]
-        return [OURS, *(["eigsh"] if self.k else products)]
+        """MKL is no peer here: its OpenMP runtime hangs in a forked process."""
+        return [OURS, "eigsh" if self.k else "torch mm"]
 
 
 def measure(job: Job, side: str) -> dict[str, Any]:

@@ -29,7 +29,7 @@ def table(study: Study) -> str:
             note = "" if all(one["agrees"] for side in others for one in side) else " (differs)"
             rows.append([graph, varied, *_cells(ours), peer[0]["side"] + note, *_cells(peer)])
     measured = [f"{text} (slope)" for text in QUANTITIES.values()]
-    return markdown(["Graph", "Varied", *measured, "Fastest peer", *measured], rows)
+    return markdown(["Graph", "Varied", *measured, "Peer", *measured], rows)
 
 
 def _cells(points: Sequence[Record]) -> list[str]:

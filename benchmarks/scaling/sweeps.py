@@ -47,10 +47,10 @@ def sweep(study: Study, name: str, axis: str, folder: Path) -> Iterator[tuple[in
         graph = graph.subgraph(graph.components == np.bincount(graph.components).argmax())
     graph.save(path)
     values = {
-        "width": study.size((16, 64, 256, 602), (4, 40)),
-        "hops": study.size((1, 4, 16), (1, 10)),
+        "width": study.size((16, 64, 256), (4, 40)),
+        "hops": study.size((1, 3, 10), (1, 10)),
         "threads": sorted({cores, *(2**i for i in range(study.size(cores.bit_length(), 1)))}),
-        "k": study.size((8, 32, 128), (2, 20)),
+        "k": study.size((8, 24, 80), (2, 20)),
     }
     for value in values[axis]:
         yield value, replace(job, **{axis: value})
