@@ -13,7 +13,13 @@ import torch
 MKL = next(Path(sys.prefix, "lib").glob("libmkl_rt.so*"), None)
 if MKL:
     os.environ.setdefault("MKL_RT", str(MKL))
+
+
+def mkl_product(matrix, x):
+    # Imported late: the import starts OpenMP threads, and a process forked after that hangs.
     from sparse_dot_mkl import dot_product_mkl
+
+    return dot_product_mkl(matrix, x)
 
 
 def propagation_matrix(adjacency, dtype=np.float32, symmetric=False):
@@ -34,7 +40,7 @@ def torch_csr(matrix):
 
 # Each takes a SciPy matrix and returns its product with an array.
 PRODUCTS = {
-    **({"MKL": dot_product_mkl} if MKL else {}),
+    **({"MKL": mkl_product} if MKL else {}),
     "torch @": lambda matrix, x: (torch_csr(matrix) @ torch.from_numpy(x)).numpy(),
     "torch mm": lambda m, x: torch.sparse.mm(torch_csr(m), torch.from_numpy(x), "sum").numpy(),
     "SciPy": lambda matrix, x: matrix @ x,

@@ -37,7 +37,6 @@ class Job:
 
     @property
     def sides(self) -> list[str]:
-        """MKL is no peer here: its OpenMP runtime hangs in a forked process."""
         return [OURS, "eigsh" if self.k else "torch mm"]
 
 
