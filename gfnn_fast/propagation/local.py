@@ -50,8 +50,6 @@ def filter_array(
 
 def _demand(job: Job, targets: list[Target]) -> Demand:
     x = job.features
-    # A column-major file is read one strip at a time as it stands.
-    paged = arrays.is_mapped(x) and not x.flags.f_contiguous and job.nodes is None
     return Demand(
         columns=x.shape[1],
         hops=job.request.hops,
@@ -63,7 +61,8 @@ def _demand(job: Job, targets: list[Target]) -> Demand:
         fixed_bytes=job.fixed_bytes
         + (2 * (x.data.itemsize + 8) * x.nnz if arrays.is_sparse(x) else 0),
         held_bytes=job.result_bytes * sum(target is None for target in targets),
-        disk_bytes=job.result_bytes * sum(map(_on_disk, targets)) + (x.nbytes if paged else 0),
+        disk_bytes=job.result_bytes * sum(map(_on_disk, targets))
+        + (x.nbytes if _is_paged(job) else 0),
     )
 
 
@@ -81,8 +80,7 @@ def _filter_staged(
     paths = [target for target in targets if isinstance(target, Path)]
     # The system's temporary folder may live in memory, so scratch files go beside the results.
     folder = paths[0].parent if paths else Path(tempfile.gettempdir())
-    paged = arrays.is_mapped(source) and not source.flags.f_contiguous and job.nodes is None
-    paged &= columns > width
+    paged = _is_paged(job) and columns > width
     staged_results = job.result_bytes * sum(map(_on_disk, targets))
     # The features' strips are gone before the first result is written, and each result's after it.
     spare = max(
@@ -115,6 +113,12 @@ def _filter_staged(
                     _as_matrix(target)[first : first + len(block)] = block
             sink.close()
         advance(0.15 / len(targets))
+
+
+def _is_paged(job: Job) -> bool:
+    """Whether each strip would touch the whole file. A column-major one is read as it stands."""
+    x = job.features
+    return arrays.is_mapped(x) and not x.flags.f_contiguous and job.nodes is None
 
 
 def _on_disk(target: Target) -> bool:
