@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
+from gfnn_fast._support.text import printable
 from gfnn_fast.cli import demo, inspect, predict, propagate, spectrum, train
 
 app = typer.Typer(
@@ -30,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except SystemExit as stop:
         return int(stop.code or 0)
     except (ValueError, OSError, MemoryError) as error:
-        print("gfnn:", " ".join(str(error).split()) or "out of memory", file=sys.stderr)
+        print("gfnn:", printable(" ".join(str(error).split())) or "out of memory", file=sys.stderr)
         return 1
     except ModuleNotFoundError as error:
         if error.name not in ("dask", "distributed", "zarr"):

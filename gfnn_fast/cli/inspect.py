@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from gfnn_fast._support.files import atomic_path, check_writable
+from gfnn_fast._support.files import atomic_path
 from gfnn_fast.cli.options import Source, load_data, reads_data
+from gfnn_fast.cli.outputs import check_output
 
 
 @reads_data
@@ -31,7 +32,7 @@ def inspect(
     from gfnn_fast.report.text import render_text
 
     if output is not None:
-        check_writable(output)
+        check_output(output, source)
         if output.suffix.lower() not in (".html", ".htm"):
             raise ValueError(f"the report is a web page, so {output} must end in .html")
     data = load_data(source, need_labels=False, need_features=False)

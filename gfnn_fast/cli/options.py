@@ -8,84 +8,89 @@ def train(source: Source, runs: int = 1) -> None:
 import dataclasses
 import functools
 import inspect
+import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from gfnn_fast._support.text import printable
+from gfnn_fast.reading import Encoding, Options, Reading, flag
+
 if TYPE_CHECKING:
-    from gfnn_fast.data import Dataset, Encoding
+    from gfnn_fast.data import Dataset
     from gfnn_fast.graph import Graph
 
-
-def _option(text: str, metavar: str | None, *names: str, panel: str = "Table details") -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel)
+_MAIN_PANEL = "Your own tables"
 
 
-def _main(text: str, metavar: str | None) -> Any:
-    return _option(text, metavar, panel="Your own tables")
+def _file(text: str) -> Any:
+    return typer.Option(help=text, metavar="FILE", rich_help_panel=_MAIN_PANEL)
 
 
 @dataclasses.dataclass(frozen=True)
 class Source:
-    """Each field is a command-line parameter; all but `data` go to `read_tables` by name."""
+    """Where a command's data is. Each field is a parameter, and so is each of the `options`."""
 
     data: Annotated[
         str | None,
         typer.Argument(metavar="DATA", help="A data set's name, folder or file, or a graph file."),
     ] = None
-    edges: Annotated[Path | None, _main("Edge list or other graph file.", "FILE")] = None
-    nodes: Annotated[Path | None, _main("Table with a row for each node.", "FILE")] = None
-    label: Annotated[
-        list[str] | None, _main("Label column; several, or a pattern, for multi-label.", "COLUMN")
-    ] = None
-    features: Annotated[Path | None, _main("Feature array (.npy, .npz) or table.", "FILE")] = None
-    label_file: Annotated[Path | None, _main("Labels kept in a file of their own.", "FILE")] = None
-    id_column: Annotated[str | None, _option("Id column of the node table.", "COLUMN")] = None
-    source_column: Annotated[str | None, _option("First end of each edge.", "COLUMN")] = None
-    target_column: Annotated[str | None, _option("Second end of each edge.", "COLUMN")] = None
-    weight_column: Annotated[str | None, _option("Edge weights.", "COLUMN")] = None
-    split_column: Annotated[str | None, _option("Holds train, val or test.", "COLUMN")] = None
-    columns: Annotated[list[str] | None, _option("Use only these as features.", "COLUMN")] = None
-    ignore: Annotated[list[str] | None, _option("Leave these columns out.", "COLUMN")] = None
-    unweighted: Annotated[bool, _option("Give every edge weight 1.", None, "--unweighted")] = False
-    merge: Annotated[
-        Literal["sum", "max", "mean"] | None,
-        _option("Combine a repeated pair's weights; without weights, sum counts.", None),
-    ] = None
-    self_loops: Annotated[Literal["drop", "keep"], _option("The input's own loops.", None)] = "drop"
-    inductive: Annotated[
-        bool, _option("Hide all but the training nodes while training.", None, "--inductive")
-    ] = False
-    header: Annotated[
-        bool | None, _option("Whether the edge list's first row names its columns.", None)
-    ] = None
-    decimal: Annotated[str | None, _option("Decimal mark: . or ,", "MARK")] = None
-    encoding: Annotated[str, _option("Text encoding, such as cp1252.", "NAME")] = "utf-8"
+    edges: Annotated[Path | None, _file("Edge list or other graph file.")] = None
+    nodes: Annotated[list[Path] | None, _file("Table of the nodes, or one for each side.")] = None
+    features: Annotated[Path | None, _file("Feature array (.npy, .npz) or table.")] = None
+    label_file: Annotated[Path | None, _file("Labels kept in a file of their own.")] = None
+    like: Annotated[Path | None, _file("Read as in this output of inspect or train --json.")] = None
+    options: dict[str, Any] = dataclasses.field(default_factory=dict)
 
-    def given(self) -> dict[str, Any]:
-        """The options that differ from their defaults."""
-        return {
-            field.name: getattr(self, field.name)
-            for field in dataclasses.fields(self)[1:]
-            if getattr(self, field.name) not in (field.default, [])
-        }
+    @property
+    def paths(self) -> list[Path]:
+        named = [self.data, self.edges, *(self.nodes or ()), self.features, self.label_file]
+        return [Path(one) for one in (*named, self.like) if one is not None]
+
+    def keywords(self) -> dict[str, Any]:
+        """The arguments of a reader, apart from the graph's own file."""
+        if (self.data is None) == (self.edges is None):
+            raise ValueError("give either DATA or --edges FILE (with --nodes FILE --label COLUMN)")
+        files = {"nodes": self.nodes or None, "features": self.features}
+        like = self.like and _stored_reading(self.like)
+        return files | {"label_file": self.label_file, "like": like} | self.options
+
+
+def _stored_reading(path: Path) -> Reading:
+    try:
+        stored = json.loads(path.read_bytes())
+        return Reading.from_dict(stored["reading"])
+    except (KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} is no output of gfnn inspect or train --json ({error})") from None
+
+
+def _as_parameter(option: "dataclasses.Field[Any]") -> inspect.Parameter:
+    names = [flag(option.name)] if option.type is bool else []  # It has no "--no-" form.
+    panel = _MAIN_PANEL if option.name == "label" else "How to read them"
+    declared = typer.Option(*names, **option.metadata, rich_help_panel=panel)
+    kind = inspect.Parameter.KEYWORD_ONLY
+    annotation = Annotated[option.type, declared]  # type: ignore[name-defined]
+    return inspect.Parameter(option.name, kind, default=option.default, annotation=annotation)
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Show a command's `source: Source` parameter to Typer as the fields of `Source`."""
-    fields = inspect.signature(Source).parameters
+    """Show a command's `source: Source` parameter to Typer as all the files and options."""
+    *files, _ = inspect.signature(Source).parameters.values()
+    options = list(map(_as_parameter, dataclasses.fields(Options)))
     parameters = [
         expanded.replace(kind=inspect.Parameter.KEYWORD_ONLY)
         for parameter in inspect.signature(command, eval_str=True).parameters.values()
-        for expanded in (fields.values() if parameter.name == "source" else [parameter])
+        for expanded in ([*files, *options] if parameter.name == "source" else [parameter])
     ]
 
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
-        source = Source(**{name: arguments.pop(name) for name in fields if name in arguments})
+        values = ((option, arguments.pop(option.name)) for option in options)
+        given = {one.name: value for one, value in values if value not in (one.default, [])}
+        source = Source(**{file.name: arguments.pop(file.name) for file in files}, options=given)
         command(source=source, **arguments)
 
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -98,7 +103,7 @@ def load_data(
     *,
     need_labels: bool = True,
     need_features: bool = True,
-    like: "Encoding | None" = None,
+    like: Encoding | None = None,
 ) -> "Dataset":
     """Load the data set and say on standard error what loading did.
 
@@ -106,9 +111,16 @@ def load_data(
     features of zero columns. A `.npy` feature file stays memory-mapped. `like` is a model's
     encoding, which then says how tables are read.
     """
-    from gfnn_fast.datasets.loading import open_data
+    from gfnn_fast.datasets import load_dataset, read_tables
 
-    data = open_data(_location(source), progress=True, like=like, **source.given())
+    keywords = source.keywords()
+    if like is not None:
+        earlier = keywords["like"]
+        keywords["like"] = dataclasses.replace(earlier, encoding=like) if earlier else like
+    if source.data is None:
+        data = read_tables(source.edges, **keywords)
+    else:
+        data = load_dataset(source.data, **keywords)
     if need_features:
         data.require_features()
     if need_labels and not data.labelled.any():
@@ -125,33 +137,27 @@ def load_data(
     if data.num_classes:
         facts.append(f"{data.num_classes:,} {'labels a node' if data.multi_label else 'classes'}")
     facts += ["multi-label"] * data.multi_label + ["inductive"] * data.inductive
-    _report(data.name, data.graph, facts, list(data.notes))
+    _report(data.name, data.graph, facts)
     return data
 
 
-def load_graph(source: Source) -> "Graph":
+def load_graph(source: Source, **overrides: Any) -> "Graph":
     """Load the graph alone, which a bare graph file or an incomplete data set can give too."""
-    from gfnn_fast.datasets.loading import open_graph
+    from gfnn_fast.datasets import read_graph
 
-    location, notes = _location(source), list[str]()
-    graph = open_graph(location, notes, progress=True, **source.given())
-    _report(Path(location or source.edges or "").name, graph, [], notes)
+    location = source.data or source.edges
+    graph = read_graph(location, progress=True, **source.keywords() | overrides)
+    _report(Path(location or "").name, graph, [])
     return graph
 
 
-def _location(source: Source) -> str | None:
-    if (source.data is None) == (source.edges is None):
-        raise ValueError("give either DATA or --edges FILE (with --nodes FILE --label COLUMN)")
-    return source.data
-
-
-def _report(name: str, graph: "Graph", facts: list[str], notes: list[str]) -> None:
+def _report(name: str, graph: "Graph", facts: list[str]) -> None:
     cleaning = graph.cleaning
     lines = [
         ", ".join([f"{name}: {graph.num_nodes:,} nodes", f"{graph.num_edges:,} edges", *facts]),
         f"{cleaning.repeats_merged:,} repeats merged, {cleaning.loops_dropped:,} loops dropped, "
         f"{cleaning.made_undirected:,} edges made undirected, "
         f"{int((graph.degrees == 0).sum()):,} isolated nodes",
-        *notes,
+        *(graph.reading.lines() if graph.reading else ()),
     ]
-    print("\n  ".join(lines), file=sys.stderr)
+    print("\n  ".join(map(printable, lines)), file=sys.stderr)

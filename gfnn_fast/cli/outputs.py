@@ -1,54 +1,52 @@
-"""What commands share when they write: a safe place, the ids, and cells that stay text."""
+"""What commands share when they write: a safe place, and the ids of an array's rows."""
 
-import csv
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from gfnn_fast._support.files import atomic_path, check_writable
+from gfnn_fast._support.files import check_writable
 from gfnn_fast.cli.options import Source
 
 if TYPE_CHECKING:
     from gfnn_fast.graph import Graph
 
-_OTHER_ARRAY = {".npy": ".npz", ".npz": ".npy"}
 
+def write_ids(graph: "Graph", array_path: Path, array: Any) -> None:
+    from gfnn_fast.datasets.array_ids import write_ids_beside
 
-def as_text(cell: object) -> object:
-    """The cell, behind an apostrophe where a spreadsheet would run it as a formula."""
-    if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")):
-        is_number = cell[0] in "+-" and cell[1:].replace(".", "", 1).isdecimal()
-        return cell if is_number else f"'{cell}"
-    return cell
-
-
-def write_ids(graph: "Graph", beside_path: str | Path) -> Path | None:
-    """Write `NAME.ids.csv` beside the array `NAME.npy` if the graph's ids are not its positions.
-
-    An earlier file of that name is always replaced, or the new rows would be joined by the old ids.
-    """
-    path = Path(beside_path).with_suffix(".ids.csv")
-    if not graph.has_own_ids and not path.exists():
-        return None
-    with atomic_path(path) as temporary, open(temporary, "w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(["id"])
-        writer.writerows([as_text(node)] for node in graph.node_ids.tolist())
-    print(f"The id of each row is in {path}", file=sys.stderr)
-    return path
+    if path := write_ids_beside(array_path, array, graph):
+        print(f"The id of each row is in {path}", file=sys.stderr)
 
 
 def check_output(path: Path, source: Source, *others: Path) -> None:
     """Refuse, before any work, a file that cannot be written or that the command reads."""
-    inputs = (source.data, source.edges, source.nodes, source.features, source.label_file, *others)
-    if check_writable(path) in [Path(one).resolve() for one in inputs if one is not None]:
-        raise ValueError(f"{path} is an input of this command; write to another file")
-    if path.suffix in _OTHER_ARRAY and (ids := path.with_suffix(".ids.csv")).exists():
-        if (twin := path.with_suffix(_OTHER_ARRAY[path.suffix])).exists():
-            raise ValueError(f"{path} would share {ids.name} with {twin.name}; choose another name")
-        check_output(ids, source, *others)
-    if source.data is not None and Path(source.data).is_dir() and path.exists():
-        from gfnn_fast.datasets.loading import folder_inputs
+    check_writable(path)
+    _check_no_input([path], source, *others)
 
-        if path.resolve() in [one.resolve() for one in folder_inputs(Path(source.data))]:
-            raise ValueError(f"{path} is among the files of {source.data}; write to another file")
+
+def check_array_output(path: Path, source: Source) -> None:
+    """The same for an array or a Zarr store, and for the files that hold its ids."""
+    from gfnn_fast.datasets.array_ids import check_ids_writable, paths_beside
+
+    if path.suffix != ".zarr":
+        check_writable(path)
+    _check_no_input([path, *paths_beside(path)], source)
+    check_ids_writable(path)
+
+
+def _check_no_input(outputs: list[Path], source: Source, *others: Path) -> None:
+    from gfnn_fast.datasets.array_ids import paths_beside
+    from gfnn_fast.datasets.folders import folder_inputs
+
+    inputs = [*source.paths, *others]
+    if source.data is not None and Path(source.data).is_dir():
+        inputs += folder_inputs(Path(source.data))
+    arrays = [one for one in inputs if one.suffix.lower() in (".npy", ".npz", ".zarr")]
+    inputs += [beside for array in arrays for beside in paths_beside(array)]
+    for output in filter(Path.exists, outputs):
+        for one in filter(Path.exists, inputs):
+            # A store is a folder, and all that lies in it is replaced or read with it.
+            is_within = one.resolve().is_relative_to(output.resolve())
+            is_in_store = one.suffix == ".zarr" and output.resolve().is_relative_to(one.resolve())
+            if is_within or is_in_store or output.samefile(one):
+                raise ValueError(f"{output} is an input of this command; write to another file")

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from gfnn_fast._support.files import atomic_path
 from gfnn_fast._support.resources import thread_count
+from gfnn_fast._support.text import escaped
 from gfnn_fast.cli.options import Source, load_data, reads_data
-from gfnn_fast.cli.outputs import as_text, check_output
+from gfnn_fast.cli.outputs import check_output
 from gfnn_fast.cli.propagate import ThreadsOption
 from gfnn_fast.cli.train import DeviceOption, MemoryOption
 
@@ -39,6 +40,7 @@ def predict(
     """Predict the labels of a graph's nodes with a saved model."""
     import torch
 
+    from gfnn_fast.datasets.array_ids import id_columns
     from gfnn_fast.learning import NodeClassifier
 
     check_output(output, source, model)
@@ -54,19 +56,24 @@ def predict(
         why = "" if found else ": their nodes are absent, or have other features or edges now"
         print(f"  using {found:,} of the model's {stored:,} training labels{why}", file=sys.stderr)
     with atomic_path(output) as path, open(path, "w", newline="", encoding="utf-8") as file:
-        rows = _rows(classifier, data.graph.node_ids[nodes].tolist(), predicted, probabilities)
-        csv.writer(file).writerows(map(as_text, row) for row in rows)
+        ids = {name: cells[nodes].tolist() for name, cells in id_columns(data.graph).items()}
+        rows = _rows(classifier, ids, predicted, probabilities)
+        csv.writer(file).writerows(map(escaped, row) for row in rows)
     print(f"{output}: predictions for {len(nodes):,} nodes")
 
 
 def _rows(
-    classifier: "NodeClassifier", ids: list[Any], predicted: NDArray[Any], probabilities: bool
+    classifier: "NodeClassifier",
+    ids: dict[str, list[Any]],
+    predicted: NDArray[Any],
+    probabilities: bool,
 ) -> Iterator[list[Any]]:
     from gfnn_fast.learning.scores import decide
 
     names, multi_label = classifier.class_names, classifier.multi_label
     extra = [f"p({name})" for name in names] * probabilities
-    yield ["id", *(names if multi_label else ["prediction", "confidence"]), *extra]
-    for node, answer, row in zip(ids, decide(predicted, multi_label), predicted, strict=True):
+    yield [*ids, *(names if multi_label else ["prediction", "confidence"]), *extra]
+    nodes = zip(*ids.values(), strict=True)
+    for node, answer, row in zip(nodes, decide(predicted, multi_label), predicted, strict=True):
         cells = answer.tolist() if multi_label else [names[answer], f"{row[answer]:.6g}"]
-        yield [node, *cells, *(f"{p:.6g}" for p in (row if probabilities else ()))]
+        yield [*node, *cells, *(f"{p:.6g}" for p in (row if probabilities else ()))]

@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+import numpy as np
 import typer
 
 import gfnn_fast as gf
 from gfnn_fast._engine.laplacian import Norm
 from gfnn_fast.cli.options import Source, load_data, load_graph, reads_data
-from gfnn_fast.cli.outputs import check_output, write_ids
+from gfnn_fast.cli.outputs import check_array_output, write_ids
 
 NormOption = Annotated[Norm, typer.Option(help="Normalisation of the Laplacian.")]
 GammaOption = Annotated[float, typer.Option(help="Weight of the loop added to every node.")]
@@ -47,10 +48,7 @@ def propagate(
     if len(output) != len(chosen):
         raise ValueError(f"give one -o FILE for each of the {len(chosen)} filters")
     for path in output:
-        if path.suffix != ".zarr":
-            check_output(path, source)
-        elif source.features is not None and path.resolve() == source.features.resolve():
-            raise ValueError(f"{path} is an input of this command; write to another store")
+        check_array_output(path, source)
         if path.suffix not in (".npy", ".zarr"):
             raise ValueError(f"cannot write {path}: name the result NAME.npy or NAME.zarr")
     from_zarr = source.features is not None and source.features.suffix == ".zarr"
@@ -61,15 +59,11 @@ def propagate(
         from gfnn_fast.integrations import dask
 
     if source.features is not None and from_zarr:
-        graph, x = load_graph(replace(source, features=None)), dask.read_zarr(source.features)
-        if graph.has_own_ids and source.nodes is None:
-            raise ValueError(
-                f"the node ids are not 0 to {graph.num_nodes - 1}, so the rows of "
-                f"{source.features} cannot be matched; list the ids in row order with --nodes FILE"
-            )
+        graph, x = _with_store(source, source.features)
     else:
-        if source.features and source.nodes and not source.columns:
-            source = replace(source, ignore=["*"])  # The table only names the array's rows.
+        if source.features and source.nodes and "columns" not in source.options:
+            # The table only names the array's rows.
+            source = replace(source, options=source.options | {"ignore": ["*"]})
         data = load_data(source, need_labels=False)
         graph, x = data.graph, dask.by_columns(data.features) if all(stores) else data.features
     out = None if all(stores) else output
@@ -79,5 +73,31 @@ def propagate(
     if all(stores):
         dask.write_zarr(results, output, scheduler, progress=True)
     for each, path, result in zip(chosen, output, results, strict=True):
-        write_ids(graph, path)
+        write_ids(graph, path, dask.read_zarr(path) if all(stores) else result)
         print(f"{path}: {each}, {result.shape[0]:,} x {result.shape[1]:,} {result.dtype}")
+
+
+def _with_store(source: Source, store: Path) -> tuple[gf.Graph, Any]:
+    """The graph, and the store as a lazy array with a row for each of its nodes in order."""
+    import pyarrow as pa
+
+    from gfnn_fast.datasets.array_ids import read_ids_beside
+    from gfnn_fast.integrations import dask
+
+    x = dask.read_zarr(store)
+    ids = read_ids_beside(store, x)
+    if ids is None:
+        graph = load_graph(source, features=None)
+        if graph.has_own_ids and not source.nodes:
+            raise ValueError(
+                f"the node ids are not 0 to {graph.num_nodes - 1}, so the rows of {store} "
+                "cannot be matched; list the ids in row order with --nodes FILE"
+            )
+        return graph, x
+    # As a table, the ids give the nodes their order and add those that have no edge.
+    rows = pa.table({"id": ids, "place": np.arange(ids.size) + 0.5})
+    graph = load_graph(source, features=None if source.options.get("bipartite") else rows)
+    if ids.size != graph.num_nodes:
+        raise ValueError(f"{store} has {ids.size:,} rows for {graph.num_nodes:,} nodes")
+    order = np.argsort(graph.index_of(ids))
+    return graph, x if (np.diff(order) == 1).all() else x[order]

@@ -9,7 +9,7 @@ import typer
 import gfnn_fast as gf
 from gfnn_fast._support.files import atomic_path
 from gfnn_fast.cli.options import Source, load_graph, reads_data
-from gfnn_fast.cli.outputs import check_output, write_ids
+from gfnn_fast.cli.outputs import check_array_output, write_ids
 from gfnn_fast.cli.propagate import GammaOption, NormOption, ThreadsOption
 
 
@@ -31,7 +31,7 @@ def spectrum(
 ) -> None:
     """Print the lowest or highest eigenvalues, and save their vectors."""
     if output is not None:
-        check_output(output, source)
+        check_array_output(output, source)
         if output.suffix != ".npz":
             raise ValueError(f"cannot write {output}: name the result NAME.npz")
     graph = load_graph(source)
@@ -51,7 +51,7 @@ def spectrum(
     if output is not None:
         with atomic_path(output) as temporary, open(temporary, "wb") as file:
             np.savez(file, values=found.values, vectors=found.vectors, residuals=found.residuals)
-        write_ids(graph, output)
+        write_ids(graph, output, found.vectors)
     print("eigenvalue    residual")
     for value, residual in zip(found.values, found.residuals, strict=True):
         print(f"{value:<13.8g} {residual:.1e}")

@@ -117,6 +117,7 @@ def _as_json(data: "Dataset", result: "Evaluation") -> dict[str, Any]:
     return {
         "data": data.name,
         "synthetic": data.synthetic,
+        "reading": data.reading and data.reading.to_dict(),
         "model": result.best.model,
         "chosen": _chosen(result),
         **{part: result.summary(part) for part in ("test", "val", "majority")},

@@ -9,10 +9,10 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from gfnn_fast._support.features import check_finite, feature_matrix
-from gfnn_fast.data.encoding import Encoding
 from gfnn_fast.data.labels import check_label_values, label_array, labelled
 from gfnn_fast.data.splits import Split, stratified_split
 from gfnn_fast.graph import Graph, check_graph
+from gfnn_fast.reading import Encoding, Reading
 
 Features: TypeAlias = "NDArray[Any] | sp.csr_array[Any]"
 
@@ -22,8 +22,8 @@ _MAX_UNNAMED_CLASSES = 1 << 16
 class NodeCells(Protocol):
     """The cells of a node table, which a reader keeps so that they can be encoded again."""
 
-    def encoded(self, encoding: Encoding, array: Features) -> Features:
-        """The table's columns under this encoding, followed by the columns of `array`."""
+    def encoded(self, encoding: Encoding) -> Features:
+        """The table's columns under this encoding, followed by those of the feature array."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,6 +69,11 @@ class Dataset:
             object.__setattr__(self, name, value)
 
     @property
+    def reading(self) -> Reading | None:
+        """The record of how the files were read, or None if no reader made the graph."""
+        return self.graph.reading
+
+    @property
     def multi_label(self) -> bool:
         return self.labels.ndim == 2
 
@@ -110,8 +115,7 @@ class Dataset:
                     "give a node table (--nodes) with those columns"
                 )
             return self.features
-        start = self.num_features - self.encoding.array_width
-        return self.table.encoded(encoding, self.features[:, start:])
+        return self.table.encoded(encoding)
 
     def __repr__(self) -> str:
         return (

@@ -1,14 +1,16 @@
-"""Data sets: readers for published layouts and users' tables, generators and downloads."""
+"""Data sets: readers for users' tables, graph formats and published layouts, and generators."""
 
-from gfnn_fast.data import Dataset, Encoding, Split, stratified_split
+from gfnn_fast.data import Dataset, Split, stratified_split
 from gfnn_fast.datasets.files import DataError
-from gfnn_fast.datasets.loading import load_dataset, read_graph
-from gfnn_fast.datasets.tables import read_tables
+from gfnn_fast.datasets.loading import load_dataset, read_graph, read_tables
+from gfnn_fast.reading import Encoding, Options, Reading
 
 __all__ = [
     "DataError",
     "Dataset",
     "Encoding",
+    "Options",
+    "Reading",
     "Split",
     "load_dataset",
     "read_graph",

@@ -6,7 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from gfnn_fast.datasets.files import DataError, unzip
+from gfnn_fast.datasets.archives import unzip
+from gfnn_fast.datasets.files import DataError
 
 _PLANETOID = "https://github.com/kimiyoung/planetoid/raw/master/data/"
 _HETEROPHILOUS = "https://github.com/yandex-research/heterophilous-graphs/raw/main/data/"

@@ -4,20 +4,18 @@ import bz2
 import gzip
 import json
 import lzma
-import math
 import os
 import pickle
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any
 
 from gfnn_fast._support.resources import format_size, parse_size
+from gfnn_fast._support.text import printable
 
 COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
@@ -27,13 +25,16 @@ _FREE_COUNT = 1 << 22
 _COUNT_PER_ENTRY = 16
 _BLOCK = 16 << 20
 _DAMAGE = (
-    ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError, EOFError,
-    NotImplementedError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, pickle.UnpicklingError,
+    ValueError, LookupError, OverflowError, RecursionError, EOFError, NotImplementedError, OSError,
+    zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, pickle.UnpicklingError,
 )  # fmt: skip
 
 
 class DataError(ValueError):
-    """A fault in a data file. The message names the file and the way forward."""
+    """A fault or a doubt in a data file. The message names the file and the way forward."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
 
 
 def require(*paths: Path) -> None:
@@ -43,29 +44,29 @@ def require(*paths: Path) -> None:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Put the file's name on whatever its contents make a library raise."""
-    require(path)
+def blaming(source: object, problem: str = "", *others: type[Exception]) -> Iterator[None]:
+    """Put the name of `source` on whatever its contents make a library raise.
+
+    `others` are that library's own errors. A lack of memory, a fault of the system and a mistake
+    in the code say nothing about the file, so they pass through.
+    """
+    damage: tuple[type[Exception], ...] = (*_DAMAGE, *others)
     try:
         yield
-    except DataError:
+    except (DataError, MemoryError):
         raise
-    except (*_DAMAGE, OSError) as error:
-        if isinstance(error, OSError) and error.errno:  # the system's fault, not the file's
+    except damage as error:
+        if isinstance(error, OSError) and error.errno:
             raise
         cause = f"no entry {error}" if isinstance(error, KeyError) else error
-        raise DataError(f"{path} is truncated, damaged or in another format: {cause}") from error
+        raise DataError(f"{source}{problem}: {cause}") from error
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    """Put the path on an error about files that are each readable but do not fit together."""
-    try:
+def reading(path: Path, *others: type[Exception]) -> Iterator[None]:
+    require(path)
+    with blaming(path, " is truncated, damaged or in another format", *others):
         yield
-    except DataError:
-        raise
-    except (ValueError, TypeError, LookupError, AttributeError) as error:
-        raise DataError(f"{path}: {error}") from error
 
 
 def check_inflation(path: Path, inflated: int) -> None:
@@ -104,73 +105,35 @@ def read_bytes(path: Path) -> bytes:
     return b"".join(read_blocks(path)) if path.suffix.lower() in COMPRESSED else path.read_bytes()
 
 
+def read_text(path: Path, encoding: str) -> bytes:
+    """The text as UTF-8, without a byte-order mark, and with each line ending in a line feed."""
+    content = read_bytes(path)
+    try:
+        if not (encoding == "utf-8" and content.isascii()):  # That would make two idle copies.
+            content = content.decode(encoding).removeprefix("\ufeff").encode()
+    except LookupError:
+        raise ValueError(f"{encoding!r} is no known text encoding") from None
+    except UnicodeError as error:
+        raise DataError(
+            f"{path} is not {encoding} text ({error}); "
+            "name its encoding with --encoding, such as cp1252 or utf-16"
+        ) from None
+    if b"\0" in content:
+        raise DataError(f"{path} holds zero bytes; if it is text at all, try --encoding utf-16")
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return content if content.endswith(b"\n") else content + b"\n"
+
+
 def plain_name(path: Path) -> Path:
     """The lower-case file name without a compression suffix."""
     name = Path(path.name.lower())
     return name.with_suffix("") if name.suffix in COMPRESSED else name
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path) -> dict[str, Any]:
     with reading(path):
-        return json.loads(read_bytes(path))
-
-
-def map_npy(path: Path) -> NDArray[Any]:
-    """The array, memory-mapped read-only; NumPy checks the header against the file's size."""
-    with reading(path):
-        return np.lib.format.open_memmap(path, mode="r")
-
-
-class Npz:
-    """The arrays of an npz file, each read on request and never unpickled."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        with reading(path), zipfile.ZipFile(path) as archive:
-            self._members = {m.filename.removesuffix(".npy"): m for m in archive.infolist()}
-        check_inflation(path, sum(member.file_size for member in self._members.values()))
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._members)
-
-    def is_pickled(self, key: str) -> bool:
-        with self._open(key) as file:
-            return _npy_header(file)[1].hasobject
-
-    def __getitem__(self, key: str) -> NDArray[Any]:
-        with self._open(key) as file:
-            shape, dtype = _npy_header(file)
-            if dtype.hasobject:
-                raise DataError(f"{self.path}: '{key}' is a pickle; save it as a plain array")
-            if math.prod(shape) * max(dtype.itemsize, 1) > self._members[key].file_size:
-                raise ValueError(f"'{key}' declares the shape {shape} but holds less")
-            file.seek(0)
-            return np.lib.format.read_array(file, allow_pickle=False)
-
-    @contextmanager
-    def _open(self, key: str) -> Iterator[IO[bytes]]:
-        with (
-            reading(self.path),
-            zipfile.ZipFile(self.path) as archive,
-            archive.open(self._members[key]) as file,
-        ):
-            yield file
-
-
-def _npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
-    first_version = np.lib.format.read_magic(file) == (1, 0)
-    npy = np.lib.format
-    shape, _, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(
-        file
-    )
-    return shape, dtype
-
-
-def unzip(path: Path, folder: Path) -> None:
-    """Extract into `folder`. Zipfile writes no links and no more than the declared size."""
-    with reading(path), zipfile.ZipFile(path) as archive:
-        check_inflation(path, sum(member.file_size for member in archive.infolist()))
-        for name in archive.namelist():
-            if not (folder / name).resolve().is_relative_to(folder.resolve()):
-                raise DataError(f"{path} is refused: its member {name!r} points outside its folder")
-        archive.extractall(folder)
+        document = json.loads(read_bytes(path))
+        if not isinstance(document, dict):
+            raise ValueError("it holds no JSON object")
+        return document

@@ -1,22 +1,22 @@
-"""From a name or a path to the reader that understands it."""
+"""From a name, a path or a user's tables to the reader that understands them."""
 
 import difflib
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from gfnn_fast.data import Dataset
-from gfnn_fast.data.encoding import Encoding
 from gfnn_fast.datasets import downloads, generators, standins
-from gfnn_fast.datasets.files import DataError, Npz, blaming, plain_name, unzip
-from gfnn_fast.datasets.layouts import LAYOUTS, find_layout, npz
-from gfnn_fast.datasets.matrices import Rules
-from gfnn_fast.datasets.tables import read_tables, read_tables_graph
-from gfnn_fast.graph import Graph, Merge, SelfLoops
+from gfnn_fast.datasets.archives import unpacked
+from gfnn_fast.datasets.files import DataError, blaming
+from gfnn_fast.datasets.folders import descend, own_files
+from gfnn_fast.datasets.layouts import find_layout
+from gfnn_fast.datasets.reader import Reader
+from gfnn_fast.datasets.tables import pipeline
+from gfnn_fast.datasets.tables.pipeline import Files
+from gfnn_fast.graph import Graph
 
 GENERATORS: dict[str, Callable[..., Dataset]] = {
     "two-circles": generators.two_circles,
@@ -24,113 +24,83 @@ GENERATORS: dict[str, Callable[..., Dataset]] = {
     "ppi-shape": standins.ppi_shape,
     **{name: partial(standins.dataset, name) for name in standins.SHAPES},
 }
-
-# A folder of the user's own tables: the argument of `read_tables` that each file name fills.
-_TABLE_ROLES = {
-    "edges": "edges",
-    "edge_list": "edges",
-    "edgelist": "edges",
-    "nodes": "nodes",
-    "features": "features",
-    "labels": "label_file",
-}
-_RULES = {field.name for field in fields(Rules)}
-_MAX_DEPTH = 4
+_OPTIONS_OF_ANY_DATA = ("self_loops", "merge", "unweighted", "inductive")
 
 
-def load_dataset(
-    source: str | Path,
-    *,
-    seed: int = 0,
-    self_loops: SelfLoops = "drop",
-    merge: Merge = None,
-    unweighted: bool = False,
-    inductive: bool | None = None,
-    progress: bool = True,
+def read_tables(
+    edges: Any, nodes: Any = None, label: Any = None, features: Any = None, **options: Any
 ) -> Dataset:
-    """Load a file or folder in any known layout, or generate or download a data set by name.
+    """Join a graph, a node table, features and a `label_file` by node id.
 
-    An existing path wins over a name. `seed` is for the generators. `inductive` overrides the
-    layout's own protocol, and `progress` shows downloads on standard error.
+    Each is a path or a DataFrame of pandas, Polars or Arrow. With `bipartite=True`, `nodes` may be
+    a table for each side. The node columns that have no other job become features. The keywords
+    are those of `gfnn_fast.datasets.Options`; where the files allow two readings, a `DataError`
+    names the one that settles it.
+
+    The result's `reading` records every choice, and `like=data.reading` reads other files in the
+    same way. `like=model.encoding` reads a model's columns as in training, and no labels.
     """
-    options: dict[str, Any] = {"self_loops": self_loops, "merge": merge, "unweighted": unweighted}
-    return open_data(source, seed=seed, inductive=inductive, progress=progress, **options)
+    files, reader = _begin(options | {"nodes": nodes, "label": label, "features": features})
+    return pipeline.read_dataset(Files(edges, **files), reader)
 
 
-def read_graph(
-    path: str | Path,
-    *,
-    self_loops: SelfLoops = "drop",
-    merge: Merge = None,
-    unweighted: bool = False,
-    **table_options: Any,
-) -> Graph:
-    """Read an edge list, a matrix, a saved graph, or the graph alone of a data set.
+def load_dataset(source: Any, *, seed: int = 0, progress: bool = True, **options: Any) -> Dataset:
+    """Load a file, folder or archive, or generate or download a data set by name.
 
-    `table_options` are those of `read_tables`, such as `weight_column`, `header` and `nodes`.
+    An existing path wins over a name. `seed` is for the generators, and `progress` shows downloads
+    on standard error. The other keywords are those of `read_tables`.
     """
-    options: dict[str, Any] = {"self_loops": self_loops, "merge": merge, "unweighted": unweighted}
-    return open_graph(Path(path), [], **options, **table_options)
-
-
-def open_data(
-    location: str | Path | None,
-    *,
-    seed: int = 0,
-    inductive: bool | None = None,
-    progress: bool = False,
-    like: Encoding | None = None,
-    **options: Any,
-) -> Dataset:
-    """The data set at `location`, or without one in the tables that `options` name."""
-    if location is None:
-        return read_tables(inductive=bool(inductive), like=like, **options)
-    name = _known_name(location)
+    if not isinstance(source, str | Path):
+        return read_tables(source, **options)
+    files, reader = _begin(options)
+    name = _known_name(source)
     if name in GENERATORS:
-        _rules(location, options)
-        data = GENERATORS[name](seed=seed)
-    else:
-        with _located(location, progress) as path:
-            if tables := _tables(path):
-                data = read_tables(inductive=bool(inductive), like=like, **tables | options)
-            else:
-                data = _published(path, _rules(location, options))
-    inductive = data.inductive if inductive is None else inductive
-    return replace(data, inductive=inductive, name=name or Path(location).resolve().name)
+        _fix_layout(source, "generated data", files, reader)
+        return reader.finish(GENERATORS[name](seed=seed), name)
+    title = name or Path(source).resolve().name
+    with _located(source, progress) as path:
+        if not (found := find_layout(path)):
+            return pipeline.read_dataset(Files(**own_files(path) | files), reader, title)
+        layout, stem = found
+        _fix_layout(source, layout.name, files, reader, *layout.options)
+        with blaming(path):
+            return reader.finish(layout.dataset(path, stem, reader), title)
 
 
-def open_graph(
-    location: str | Path | None, notes: list[str], *, progress: bool = False, **options: Any
-) -> Graph:
-    """Like `open_data` for the graph alone. What loading did is added to `notes`."""
-    options.pop("inductive", None)
-    if location is None:
-        return read_tables_graph(notes, **options)
-    name = _known_name(location)
-    if name in GENERATORS:
-        _rules(location, options)
-        notes.append(generators.SYNTHETIC.format(0))
-        return standins.graph(name)[0] if name in standins.SHAPES else GENERATORS[name]().graph
-    with _located(location, progress) as path:
-        if tables := _tables(path):
-            return read_tables_graph(notes, **tables | options)
-        rules = _rules(location, options)
-        if found := path.is_dir() and find_layout(path):
-            return found[0].graph(path, found[1], rules)
-        return npz.graph(Npz(path), rules)
+def read_graph(path: Any, *, progress: bool = False, **options: Any) -> Graph:
+    """Read a graph from a file or a DataFrame, or the graph alone of a data set.
+
+    The keywords are those of `read_tables`, and the graph's `reading` records every choice.
+    """
+    files, reader = _begin(options)
+    if not isinstance(path, str | Path):
+        return pipeline.read_graph(Files(path, **files), reader)
+    if (name := _known_name(path)) in GENERATORS:
+        _fix_layout(path, "generated data", files, reader)
+        reader.notes.append(generators.SYNTHETIC.format(0))
+        graph = standins.graph(name)[0] if name in standins.SHAPES else GENERATORS[name]().graph
+        return reader.finish_graph(graph)
+    with _located(path, progress) as place:
+        if not (found := find_layout(place)):
+            return pipeline.read_graph(Files(**own_files(place) | files), reader)
+        layout, stem = found
+        _fix_layout(path, layout.name, files, reader, *layout.options)
+        return reader.finish_graph(layout.graph(place, stem, reader))
 
 
-def folder_inputs(folder: Path) -> list[Path]:
-    """The files that loading may read: a folder's tables, or all those of a published layout."""
-    path = _descend(folder, folder)
-    return [path] if path.is_file() else [*_tables(path).values()] or [*path.rglob("*")]
+def _begin(keywords: dict[str, Any]) -> tuple[dict[str, Any], Reader]:
+    """The files among the keywords, and a reader with the rest."""
+    files = {name: keywords.pop(name, None) for name in Files._fields[1:]}
+    return {name: file for name, file in files.items() if file is not None}, Reader(**keywords)
 
 
-def _published(path: Path, rules: Rules) -> Dataset:
-    with blaming(path):
-        if found := path.is_dir() and find_layout(path):
-            return found[0].dataset(path, found[1], rules)
-        return npz.dataset(Npz(path), rules)
+def _fix_layout(
+    source: object, layout: str, files: dict[str, Any], reader: Reader, *own_options: str
+) -> None:
+    reader.given |= files
+    unused = reader.given.keys() - {*_OPTIONS_OF_ANY_DATA, *own_options}
+    reader.refuse_unused(source, "has a fixed layout", *sorted(unused))
+    reader.found(format=layout)
 
 
 def _known_name(location: str | Path) -> str:
@@ -147,56 +117,9 @@ def _known_name(location: str | Path) -> str:
     return name
 
 
-def _rules(location: str | Path, options: dict[str, Any]) -> Rules:
-    if others := sorted(options.keys() - _RULES):
-        flags = ", ".join(f"--{name.replace('_', '-')}" for name in others)
-        raise ValueError(f"{location} has a fixed layout; {flags} applies to tables only")
-    return Rules(**options)
-
-
 @contextmanager
 def _located(location: str | Path, progress: bool) -> Iterator[Path]:
-    """The file or folder to read: downloaded, unzipped, and below any wrapping folders."""
+    """The file or folder to read: downloaded, unpacked, and below any wrapping folders."""
     name = _known_name(location)
-    path = downloads.fetch(name, progress) if name else Path(location)
-    if path.is_file() and path.suffix.lower() == ".zip":
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            unzip(path, Path(folder))
-            yield _descend(Path(folder), path)
-    else:
-        yield _descend(path, path)
-
-
-def _descend(path: Path, given: Path) -> Path:
-    for _ in range(_MAX_DEPTH):
-        if path.is_file() or find_layout(path) or _tables(path):
-            return path
-        inner = [one for one in path.iterdir() if not one.name.startswith((".", "__MACOSX"))]
-        if (path / "raw").is_dir():  # where PyTorch Geometric keeps the published files
-            inner = [path / "raw"]
-        if len(inner) != 1:
-            break
-        path = inner[0]
-    raise DataError(
-        f"{given} holds no known layout ({', '.join(layout.name for layout in LAYOUTS)}, or "
-        "edges.csv with nodes.csv); name one file, or use --edges FILE --nodes FILE --label COLUMN"
-    )
-
-
-def _tables(path: Path) -> dict[str, Any]:
-    """The file arguments of `read_tables`, or nothing if `path` is in a published layout."""
-    if path.is_file():
-        return (
-            {} if path.suffix.lower() == ".npz" and npz.is_dataset(Npz(path)) else {"edges": path}
-        )
-    if find_layout(path):
-        return {}
-    files: dict[str, Path] = {}
-    for file in sorted(path.iterdir()):
-        role = _TABLE_ROLES.get(plain_name(file).stem)
-        if role and file.is_file() and files.setdefault(role, file) != file:
-            raise DataError(
-                f"{path} holds both {files[role].name} and {file.name}; "
-                "name the files with --edges, --nodes, --features and --label-file"
-            )
-    return files if "edges" in files else {}
+    with unpacked(downloads.fetch(name, progress) if name else Path(location)) as path:
+        yield descend(path, location)

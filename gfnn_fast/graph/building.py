@@ -12,6 +12,7 @@ from gfnn_fast import _native
 from gfnn_fast._support.arguments import in_range, one_of, whole_number, whole_numbers
 from gfnn_fast._support.features import is_sparse
 from gfnn_fast._support.resources import require_memory
+from gfnn_fast._support.text import printable
 from gfnn_fast.graph.adjacency import (
     MAX_NODES,
     Adjacency,
@@ -213,7 +214,7 @@ class Builder:
     def _edge(self, source: int, target: int) -> str:
         if self._ids is None:
             return f"({source}, {target})"
-        return f"({self._ids[source]}, {self._ids[target]})"
+        return printable(f"({self._ids[source]}, {self._ids[target]})")
 
 
 @functools.cache

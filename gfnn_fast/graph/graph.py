@@ -16,8 +16,9 @@ from gfnn_fast._support.arguments import node_positions
 from gfnn_fast.graph import file
 from gfnn_fast.graph.adjacency import Adjacency, Degrees, as_csr, count_edges, degrees_of
 from gfnn_fast.graph.building import Builder, Cleaning, Merge, SelfLoops
-from gfnn_fast.graph.ids import IdIndex, checked_ids
+from gfnn_fast.graph.ids import IdIndex, checked_ids, split_side_ids
 from gfnn_fast.graph.parts import induced
+from gfnn_fast.reading import Reading
 
 _Item = TypeVar("_Item", bound=np.generic)
 
@@ -33,6 +34,7 @@ class Graph:
 
     Build one with `from_edges`, `from_scipy` or `open`. `indptr`, `indices` and `weights` are its
     symmetric adjacency matrix as read-only CSR arrays; `weights` is None when all are 1.
+    `reading` records how a reader made the graph, and is None if none did.
     """
 
     num_nodes: int
@@ -41,6 +43,7 @@ class Graph:
     weights: NDArray[np.float64] | None
     degrees: NDArray[np.float64]
     cleaning: Cleaning
+    reading: Reading | None
     # For the rest of the package.
     adjacency: Adjacency
     degree_summary: Degrees
@@ -133,6 +136,12 @@ class Graph:
             )
         return found
 
+    def sides_and_ids(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Each node's side and its own id, as text, in a graph read with `bipartite=True`."""
+        if not (self.reading and self.reading.sides):
+            raise ValueError("the graph was not read as a two-sided one; pass bipartite=True")
+        return split_side_ids(self.node_ids)
+
     @cached_property
     def id_index(self) -> IdIndex:
         return IdIndex(self.node_ids)
@@ -143,7 +152,7 @@ class Graph:
         ids = checked_ids(self.node_ids[kept], kept.size)
         part = induced(self.adjacency, kept)
         # The rows are in order only if the positions rise, and the weights may now all be 1.
-        return assemble(*Builder("keep", None).from_rows(part), ids)
+        return assemble(*Builder("keep", None).from_rows(part), ids, self.reading)
 
     def to_scipy(self) -> "sp.csr_array[np.float64]":
         """A copy of the symmetric adjacency matrix."""
@@ -153,7 +162,7 @@ class Graph:
         raise AttributeError("a Graph is immutable; build a new one")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return assemble, (self.adjacency, self.cleaning, self._ids)
+        return assemble, (self.adjacency, self.cleaning, self._ids, self.reading)
 
     def __deepcopy__(self, memo: object) -> "Graph":
         return self
@@ -171,7 +180,20 @@ def check_graph(graph: object) -> None:
         )
 
 
-def assemble(adjacency: Adjacency, cleaning: Cleaning, ids: NDArray[Any] | None) -> Graph:
+def with_node_ids(graph: Graph, ids: ArrayLike) -> Graph:
+    return assemble(graph.adjacency, graph.cleaning, checked_ids(ids, graph.num_nodes))
+
+
+def with_reading(graph: Graph, reading: Reading) -> Graph:
+    return assemble(graph.adjacency, graph.cleaning, graph._ids, reading)
+
+
+def assemble(
+    adjacency: Adjacency,
+    cleaning: Cleaning,
+    ids: NDArray[Any] | None,
+    reading: Reading | None = None,
+) -> Graph:
     """The graph of a canonical adjacency and checked ids, which it takes over."""
     degrees = degrees_of(adjacency)
     if degrees.greatest > _HIGHEST_DEGREE:
@@ -191,6 +213,7 @@ def assemble(adjacency: Adjacency, cleaning: Cleaning, ids: NDArray[Any] | None)
         weights=adjacency.weights,
         degrees=degrees.values,
         cleaning=cleaning,
+        reading=reading,
         adjacency=adjacency,
         degree_summary=degrees,
         serial=next(_serials),

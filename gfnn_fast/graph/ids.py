@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gfnn_fast._support.text import printable
+
 
 def checked_ids(given: ArrayLike | None, num_nodes: int | None) -> NDArray[Any] | None:
     """Distinct ids as int64, or as text in an object array if any is no such number."""
@@ -25,8 +27,23 @@ def checked_ids(given: ArrayLike | None, num_nodes: int | None) -> NDArray[Any] 
         ids = np.array(names, np.int64) if numeric else np.array(list(map(str, names)), object)
     ordered = np.sort(ids)
     if (repeated := ordered[1:] == ordered[:-1]).any():
-        raise ValueError(f"the node id {ordered[np.argmax(repeated)]} is given more than once")
+        twice = ordered.item(int(np.argmax(repeated)))
+        raise ValueError(f"the node id {printable(str(twice))} is given more than once")
     return ids
+
+
+def side_id(side: str, own_id: int | str) -> str:
+    """A node's id in a two-sided graph, such as "user:7". A side's name has no colon."""
+    return f"{side}:{own_id}"
+
+
+def side_ids(side: str, own_ids: NDArray[Any]) -> NDArray[Any]:
+    return np.array([side_id(side, own) for own in own_ids.tolist()], object)
+
+
+def split_side_ids(ids: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    sides, own_ids = np.array([one.split(":", 1) for one in ids.tolist()], object).reshape(-1, 2).T
+    return sides, own_ids
 
 
 class IdIndex:

@@ -14,13 +14,14 @@ from gfnn_fast._engine.laplacian import Norm
 from gfnn_fast._support.arguments import node_positions, one_of, whole_number
 from gfnn_fast._support.progress import Progress, reporting
 from gfnn_fast._support.resources import parse_size
-from gfnn_fast.data import Dataset, Encoding, Split, stratified_split
+from gfnn_fast.data import Dataset, Split, stratified_split
 from gfnn_fast.learning import fitting, model_file, recipes, scores
 from gfnn_fast.learning.arrays import Array, Workspace
 from gfnn_fast.learning.bank import Channel
 from gfnn_fast.learning.model import Model
 from gfnn_fast.learning.report import describe
 from gfnn_fast.learning.settings import Settings
+from gfnn_fast.reading import Encoding
 
 _HELD_OUT = 0.2
 

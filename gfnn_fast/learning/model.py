@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gfnn_fast.data import Dataset, Encoding, Features
+from gfnn_fast.data import Dataset, Features
 from gfnn_fast.learning.arrays import Array, Workspace
 from gfnn_fast.learning.bank import Channel, Signals, cut_out, fill_bank, neighbourhood
 from gfnn_fast.learning.known_labels import KnownLabels, Placed
 from gfnn_fast.learning.members import Member, View, banked_channels
 from gfnn_fast.learning.scaling import Affine, InputScaling
+from gfnn_fast.reading import Encoding
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from safetensors import SafetensorError, safe_open
 from gfnn_fast import filters
 from gfnn_fast._support.arguments import one_of, real_number, whole_number
 from gfnn_fast._support.files import atomic_path
-from gfnn_fast.data import Encoding
 from gfnn_fast.learning.arrays import Array
 from gfnn_fast.learning.bank import Channel
 from gfnn_fast.learning.known_labels import KnownLabels
@@ -25,9 +24,10 @@ from gfnn_fast.learning.model import Model
 from gfnn_fast.learning.scaling import KINDS, Affine, InputScaling
 from gfnn_fast.learning.settings import Settings
 from gfnn_fast.learning.training import Outcome
+from gfnn_fast.reading import Encoding
 
 FORMAT = "gfnn-fast model"
-VERSION = 1
+VERSION = 2
 
 Path = str | os.PathLike[str]
 

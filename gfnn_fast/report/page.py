@@ -5,6 +5,7 @@ import base64
 import jinja2
 
 from gfnn_fast.diagnostics import Diagnosis
+from gfnn_fast.reading import Reading
 from gfnn_fast.report import text
 from gfnn_fast.report.plots import draw_plots
 from gfnn_fast.report.summary import Summary
@@ -22,6 +23,7 @@ def render_page(summary: Summary, found: Diagnosis) -> str:
     )
     return environment.get_template("page.html").render(
         summary,
+        how_read=summary["reading"] and Reading.from_dict(summary["reading"]),
         headline=text.headline(summary),
         evidence=text.evidence(summary),
         comparison=text.comparison(summary),

@@ -42,6 +42,7 @@ def _summarise(data: Dataset, found: Diagnosis) -> Summary:
             "known_labels": found.known,
             "synthetic": data.synthetic,
         },
+        "reading": data.reading and data.reading.to_dict(),
         "gamma": found.gamma,
         "labels": found.labels and dataclasses.asdict(found.labels),
         "predicted_labels": found.predicted_labels and dataclasses.asdict(found.predicted_labels),

@@ -110,7 +110,7 @@ def test_columns_that_the_model_lacks_are_not_read(tables, capsys):
     write_csv("nodes.csv", [[*header, "remark", "split", "label"], *rows])
     capsys.readouterr()
     assert predict(tables) == expected
-    assert "team" not in capsys.readouterr().err
+    assert "--label" not in capsys.readouterr().err
 
 
 def test_an_unseen_category_is_named(tables, capsys):
@@ -135,7 +135,7 @@ def test_a_model_of_an_array_does_not_take_the_label_column_for_a_feature(tables
 def test_a_table_of_the_data_folder_is_not_overwritten(tables, capsys):
     before = read_csv("nodes.csv")
     assert main(["predict", "m", ".", "-o", "nodes.csv"]) == 1
-    assert "among the files" in capsys.readouterr().err
+    assert "is an input" in capsys.readouterr().err
     assert read_csv("nodes.csv") == before
     predict(["."])
     assert len(predict(["."])) == len(before)  # an earlier result there may be replaced

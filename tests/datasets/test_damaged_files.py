@@ -13,6 +13,7 @@ import pyarrow.parquet
 import pytest
 import scipy.sparse as sp
 
+from gfnn_fast import NotEnoughMemoryError
 from gfnn_fast.datasets import DataError, load_dataset, read_graph, read_tables
 from tests.datasets import writers
 
@@ -173,3 +174,31 @@ class TestDeclaredSizes:
 def test_a_damaged_graph_file_is_named(write, name, content):
     with pytest.raises(ValueError, match=name):
         read_graph(write(name, content))
+
+
+@pytest.mark.parametrize("error", [NotEnoughMemoryError, TypeError, AttributeError])
+@pytest.mark.parametrize("writer", WRITERS)
+def test_an_error_that_is_not_the_files_fault_is_not_blamed_on_it(
+    tmp_path, monkeypatch, writer, error
+):
+    def fail(*_):
+        raise error("not the file")
+
+    writer(tmp_path, writers.sample())
+    monkeypatch.setattr("gfnn_fast.graph.building.require_memory", fail)
+    with pytest.raises(error, match=r"^not the file$"):
+        load_dataset(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("edges", "nodes"),
+    [
+        ("from,to,weight\n\x1b[2J,b,1\nb,\x1b[2J,2\n", None),
+        ("from,to\n\x1b[2J,b\n", "id,x\nb,1\nc,2\n"),
+        ("from,to\na,b\n", "id,x\x1b[2J\na,1\nb,2\nc,inf\n"),
+    ],
+)
+def test_a_terminal_escape_stays_text_in_an_error(write, edges, nodes):
+    with pytest.raises(DataError, match=r"\\x1b\[2J") as caught:
+        read_tables(write("e.csv", edges), nodes and write("n.csv", nodes))
+    assert str(caught.value).isprintable()

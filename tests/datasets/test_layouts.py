@@ -1,10 +1,12 @@
 """Each layout gives back what was written, and agrees with its publisher's own loader."""
 
+import json
 import shutil
 import sys
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
 from gfnn_fast.datasets import load_dataset, read_graph
 from tests.datasets import writers
@@ -185,3 +187,25 @@ def test_unknown_names_and_paths(tmp_path):
         load_dataset("two-circle")
     with pytest.raises(ValueError, match=r"gone\.csv does not exist"):
         load_dataset(str(tmp_path / "gone.csv"))
+
+
+def test_graphsage_keeps_the_nodes_that_only_its_id_map_has(tmp_path):
+    s = writers.sample()
+    writers.graphsage(tmp_path, s)
+    for name, value in (("id_map", 0), ("class_map", 2)):
+        path = tmp_path / f"toy-{name}.json"
+        writers.dump(path, json.loads(path.read_text()) | {"lone": value})
+    data = load_dataset(tmp_path)
+    assert read_graph(tmp_path).num_nodes == data.graph.num_nodes == s.nodes + 1
+    assert (rows(data)["lone"], data.labels[-1], len(data.splits[0])) == ([99] * 5, 2, s.nodes)
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_gnn_benchmark_labels_may_be_a_sparse_matrix(tmp_path, multi_label):
+    s = writers.sample(multi_label=multi_label)
+    arrays = {}
+    for name, matrix in {"adj": s.matrix, "labels": s.y if multi_label else np.eye(3)[s.y]}.items():
+        for part in ("data", "indices", "indptr", "shape"):
+            arrays[f"{name}_{part}"] = getattr(sp.csr_array(matrix), part)
+    np.savez(tmp_path / "set.npz", **arrays)
+    assert np.array_equal(load_dataset(tmp_path / "set.npz").labels, s.y)

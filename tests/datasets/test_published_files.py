@@ -7,7 +7,7 @@ import pytest
 
 from gfnn_fast.datasets import load_dataset, read_graph
 from gfnn_fast.datasets.downloads import checksums
-from tests.datasets.views import dense, pairs, parts
+from tests.datasets.views import classes, dense, pairs, parts, weights
 
 # nodes, edges, components, features, classes
 COMPLETE = {
@@ -31,6 +31,8 @@ COMPLETE = {
     "matrix-market/karate.mtx": (34, 78, 1, 0, 0),
     "matrix-market/jagmesh7.mtx": (1138, 3156, 1, 0, 0),
     "matrix-market/delaunay_n13.mtx": (8192, 24547, 1, 0, 0),
+    "airports": (1190, 13599, 3, 0, 4),
+    "counties": (3111, 9228, 5, 7, 0),
 }
 PARTIAL = {
     "pubmed-partial": ((19717, 44324, 1), "ind.pubmed.allx"),
@@ -115,3 +117,40 @@ def test_every_checksum_is_that_of_a_published_file(data_dir):
     for name, checksum in checksums().items():
         (path,) = data_dir.rglob(name)
         assert hashlib.sha256(path.read_bytes()).hexdigest() == checksum
+
+
+@pytest.mark.parametrize(
+    ("name", "nodes", "edges"),
+    [
+        ("formats/polbooks.gml", 105, 441),
+        ("formats/got-network.graphml", 107, 352),
+        ("formats/USAir97.net", 332, 2126),
+        ("formats/galFiltered.sif", 330, 358),
+        ("formats/Reed98.mat", 962, 18812),
+        ("formats/sz_adj.csv", 156, 267),
+        ("heterophilous/chameleon_directed.npz", 2277, 31371),
+        ("npz/nci1-molecules.npz", 122_747, 132_753),
+    ],
+)
+def test_graph_formats_load_with_no_options(data_dir, name, nodes, edges):
+    for graph in (read_graph(data_dir / name), load_dataset(data_dir / name).graph):
+        assert (graph.num_nodes, graph.num_edges) == (nodes, edges)
+
+
+def test_attributes_and_weights_agree_with_networkx(data_dir):
+    import networkx as nx
+
+    folder = data_dir / "formats"
+    books = load_dataset(folder / "polbooks.gml", label="value")
+    assert classes(books) == dict(nx.read_gml(folder / "polbooks.gml").nodes(data="value"))
+    for name, read in (("got-network.graphml", nx.read_graphml), ("USAir97.net", nx.read_pajek)):
+        theirs = read(folder / name).edges(data="weight")
+        assert weights(read_graph(folder / name)) == {tuple(sorted(e)): w for *e, w in theirs}
+
+
+def test_linqs_citeseer_counts_the_papers_that_it_cites_but_lacks(data_dir):
+    data = load_dataset(data_dir / "formats/citeseer.tgz")
+    assert (data.graph.num_nodes, data.num_features, data.num_classes) == (3312, 3703, 6)
+    assert "dropped 17 edges to unknown nodes" in data.notes
+    whole = load_dataset(data_dir / "formats/citeseer.tgz", unknown_nodes="add")
+    assert (*counts(whole.graph)[:2], (~whole.labelled).sum()) == (3327, 4552, 15)

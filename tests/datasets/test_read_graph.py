@@ -51,10 +51,10 @@ def test_an_edge_list_as_people_save_it(write, text):
     assert weights(read_graph(write("edges.csv", text))) == WEIGHTED
 
 
-@pytest.mark.parametrize("text", ["1 2 5\n2 3 9\n", "a,b,time\n1,2,5\n2,3,9\n"])
-def test_a_third_column_is_no_weight_unless_named(write, text):
-    path = write("edges.txt", text)
+def test_a_column_under_another_name_is_no_weight_unless_named(write):
+    path = write("edges.txt", "a,b,time\n1,2,5\n2,3,9\n")
     assert weights(read_graph(path)) == {(1, 2): 1, (2, 3): 1}
+    assert "left out the edge list's columns 'time'" in read_graph(path).reading.notes
     assert weights(read_graph(path, weight_column="3")) == {(1, 2): 5, (2, 3): 9}
 
 
@@ -105,8 +105,8 @@ def test_a_first_row_of_words(write):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("1,2\n3,4,5\n6,7,8\n", "'1,2' has 2 cells where the others have 3"),
-        ("1,2\n3,4\n5,6,7\n", "'5,6,7' has 3 cells"),
+        ("1,2\n3,4,5\n6,7,8\n", "'1', '2' has 2 cells where the others have 3"),
+        ("1,2\n3,4\n5,6,7\n", "line 3: '5,6,7' has 3 cells"),
         ("1\n2\n", "one column"),
         ("1,2\n3,4\nTotal,6\n", "row of totals"),
         ('src,dst\n1,2\n3,"4\n5,6\n', "quote left open"),

@@ -99,8 +99,10 @@ def test_the_names_that_pandas_gives_columns_are_a_header(read, top):
 @pytest.mark.parametrize("cell", ["#DIV/0!", "about 1"])
 def test_a_stray_first_cell_is_neither_a_header_nor_a_comment(write, cell):
     features = write("x.csv", f"{cell},0.5\n1.5,1\n2.5,1\n")
-    with pytest.raises(DataError, match=f"data row 1: '{cell}'"):
+    with pytest.raises(DataError, match=f"'{cell}'.*--node-header or --no-node-header"):
         read_tables(write("e.csv", "0,1\n"), features=features)
+    with pytest.raises(DataError, match=f"data row 1: '{cell}'"):
+        read_tables(write("e.csv", "0,1\n"), features=features, node_header=False)
 
 
 def test_ids_that_look_alike_are_kept_apart_and_pointed_out(read, write):
@@ -109,8 +111,6 @@ def test_ids_that_look_alike_are_kept_apart_and_pointed_out(read, write):
     data = read_tables(write("e.csv", "from,to\neve,bob\nEVE,bob\n"))
     assert data.graph.num_nodes == 3
     assert "such as 'EVE' and 'eve'" in data.notes[0]
-    data = read_tables(write("e.csv", "from,to\n1,2\n3,4\n5,NaN\n"))
-    assert data.notes == ("most ids are integers, but not 'NaN'",)
 
 
 def test_a_very_long_cell_in_the_first_row(read):
@@ -164,7 +164,8 @@ def test_the_notes_say_what_became_of_each_column(read):
     assert data.encoding.feature_names == ("kind=p", "kind=q", "x")
     assert data.notes == (
         "encoded text columns one-hot: 'kind'",
-        "left out empty, nameless or free-text columns: 'title', 'void'",
+        "left out empty columns: 'void'",
+        "left out free text: 'title'",
         "filled 1 empty cells with their column's mean: 'x'",
     )
 
@@ -181,7 +182,8 @@ def test_columns_chooses_features_and_an_unknown_name_lists_the_known(read):
     ("cells", "expected"),
     [
         (["10", "9.0", "9", ""], ["10", "9", "9", None]),
-        (["0", "-1", "1"], ["0", None, "1"]),
+        (["0", "-1", "1", "2"], ["0", None, "1", "2"]),
+        (["ok", "Unknown", "bad"], ["ok", None, "bad"]),
         (["1", "-1", "1"], ["1", "-1", "1"]),
         (["Art", "art", "Art", "NA", "none"], ["Art", "Art", "Art", None, "none"]),
         (["EU", "NA", ""], ["EU", "NA", None]),
@@ -326,18 +328,6 @@ def test_parquet_keeps_its_types(tmp_path, write):
     assert rows(data) == {big + 1: [0.5, 1, 1], big: [1.5, 2, 0], 3: [1, 1.5, 0.5]}
     assert classes(data) == {big + 1: "a", big: None, 3: "b"}
     assert pairs(data.graph) == {(3, big)}
-
-
-def test_a_copy_of_the_labels_is_no_feature(read):
-    lines = [
-        f"{node},{node % 7},{node % 2}," + (f"{node % 2},{'ab'[node % 2]}" if node > 9 else ",")
-        for node in range(70)
-    ]
-    text = "\n".join(["id,size,parity,topic_id,topic", *lines])
-    data = read(text, "topic")
-    assert data.encoding.feature_names == ("size", "parity")
-    assert "'parity' matches the labels one to one; if it is a copy, --ignore it" in data.notes
-    assert read(text, "topic", columns="topic_id").encoding.feature_names == ("topic_id",)
 
 
 def test_a_table_may_give_an_array_its_ids_alone(read, tmp_path):

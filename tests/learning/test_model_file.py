@@ -87,8 +87,8 @@ def test_other_files_are_refused(path):
 
 def test_a_newer_format_asks_for_an_upgrade(path):
     tensors, metadata = opened(path)
-    path.write_bytes(safetensors.numpy.save(tensors, metadata | {"version": "2"}))
-    with pytest.raises(ValueError, match=r"format 2.*upgrade"):
+    path.write_bytes(safetensors.numpy.save(tensors, metadata | {"version": "3"}))
+    with pytest.raises(ValueError, match=r"format 3.*upgrade"):
         NodeClassifier.load(path)
 
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gfnn_fast.data import Dataset
+from gfnn_fast.datasets.arrays import Npz
 from gfnn_fast.datasets.files import DataError
-from gfnn_fast.datasets.layouts import node_link, npz, planetoid, reddit, text
-from gfnn_fast.datasets.matrices import Rules
+from gfnn_fast.datasets.formats import npz_sets
+from gfnn_fast.datasets.layouts import node_link, planetoid, reddit, text
+from gfnn_fast.datasets.reader import Reader
 from gfnn_fast.graph import Graph
 
 
@@ -17,8 +19,9 @@ class FolderLayout:
 
     name: str
     patterns: tuple[str, ...]
-    dataset: Callable[[Path, str, Rules], Dataset]
-    graph: Callable[[Path, str, Rules], Graph]
+    dataset: Callable[[Path, str, Reader], Dataset]
+    graph: Callable[[Path, str, Reader], Graph]
+    options: tuple[str, ...] = ()  # Those that it takes beyond the options of any data set.
 
 
 LAYOUTS = (
@@ -28,7 +31,13 @@ LAYOUTS = (
     ),
     FolderLayout("FastGCN", ("reddit_adj.npz", "reddit.npz"), reddit.fastgcn, reddit.fastgcn_graph),
     FolderLayout("GraphSAINT", ("adj_full.npz", "role.json"), reddit.saint, reddit.saint_graph),
-    FolderLayout("GraphSAGE", ("*-G.json", "*-id_map.json"), node_link.sage, node_link.sage_graph),
+    FolderLayout(
+        "GraphSAGE",
+        ("*-G.json", "*-id_map.json"),
+        node_link.sage,
+        node_link.sage_graph,
+        ("id_column",),
+    ),
     FolderLayout(
         "DGL PPI", ("train_graph.json", "test_graph.json"), node_link.ppi, node_link.ppi_graph
     ),
@@ -36,13 +45,19 @@ LAYOUTS = (
     FolderLayout(
         "Geom-GCN", (text.GEOM_EDGES, text.GEOM_NODES), text.geom_gcn, text.geom_gcn_graph
     ),
-    FolderLayout("LINQS", ("*.cites", "*.content"), text.linqs, text.linqs_graph),
+    FolderLayout(
+        "LINQS", ("*.cites", "*.content"), text.linqs, text.linqs_graph, ("unknown_nodes",)
+    ),
 )
 
-__all__ = ["LAYOUTS", "FolderLayout", "find_layout", "npz"]
+_NPZ = FolderLayout("npz data set", (), npz_sets.dataset, npz_sets.graph)
 
 
 def find_layout(folder: Path) -> tuple[FolderLayout, str] | None:
+    """The layout of a folder, or of one npz file, and the data set's own name in it."""
+    if folder.is_file():
+        is_dataset = folder.suffix.lower() == ".npz" and npz_sets.is_dataset(Npz(folder))
+        return (_NPZ, folder.stem) if is_dataset else None
     found = {
         (layout, _stem(pattern, path.name))
         for layout in LAYOUTS

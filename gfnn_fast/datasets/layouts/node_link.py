@@ -7,44 +7,47 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gfnn_fast.data import Dataset, Split
-from gfnn_fast.datasets.files import DataError, map_npy, read_json, reading, require
+from gfnn_fast.datasets.arrays import map_npy
+from gfnn_fast.datasets.files import DataError, read_json, reading, require
+from gfnn_fast.datasets.formats.node_link import read_document
 from gfnn_fast.datasets.layouts.reddit import read_features, scatter_labels
-from gfnn_fast.datasets.matrices import Rules
+from gfnn_fast.datasets.reader import Reader
+from gfnn_fast.datasets.tables.ids import ids_from_text
 from gfnn_fast.graph import Graph
 
 _PPI_PARTS = ("train", "valid", "test")
 
 
-def _read(path: Path) -> tuple[list[dict[str, Any]], NDArray[Any], NDArray[np.int64]]:
+def _read(path: Path, reader: Reader) -> tuple[list[dict[str, Any]], list[Any], NDArray[np.int64]]:
     """The nodes, their ids, and the links as pairs of positions in the node list."""
-    document = read_json(path)
-    with reading(path):
-        nodes, links = document["nodes"], document["links" if "links" in document else "edges"]
-        ids = [node["id"] for node in nodes]
-        ends = [link[end] for link in links for end in ("source", "target")]
-        # NetworkX 1, which wrote the published files, stores positions. Later versions store ids.
-        positional = all(type(end) is int and 0 <= end < len(ids) for end in ends)
-        if not positional or "edges" in document:
-            position = {node: number for number, node in enumerate(ids)}
-            ends = [position[end] for end in ends]
-        whole = all(type(node) is int for node in ids)
-        names = np.array(ids, np.int64) if whole else np.array([*map(str, ids)], object)
-        return nodes, names, np.array(ends, np.int64).reshape(-1, 2)
+    nodes, _, links = read_document(path, reader)
+    return nodes, [node["id"] for node in nodes], links
 
 
-def sage_graph(folder: Path, stem: str, rules: Rules) -> Graph:
-    path = folder / f"{stem}-G.json"
-    _, ids, links = _read(path)
-    return rules.graph(path, links[:, 0], links[:, 1], ids.size, node_ids=ids)
+def _sage_parts(folder: Path, stem: str, reader: Reader) -> tuple[Graph, list[dict[str, Any]]]:
+    """The graph and its nodes. Reddit's id map has some that its graph file lacks."""
+    path, id_path = folder / f"{stem}-G.json", folder / f"{stem}-id_map.json"
+    nodes, ids, links = _read(path, reader)
+    known = set(map(str, ids))
+    if lone := [
+        key for key in (read_json(id_path) if id_path.exists() else ()) if key not in known
+    ]:
+        reader.notes.append(f"kept {len(lone):,} nodes that only {id_path.name} names")
+    node_ids = ids_from_text([*map(str, ids), *lone])
+    graph = reader.graph(path, links[:, 0], links[:, 1], node_ids.size, node_ids=node_ids)
+    return graph, [*nodes, *({"id": key} for key in lone)]
 
 
-def sage(folder: Path, stem: str, rules: Rules) -> Dataset:
+def sage_graph(folder: Path, stem: str, reader: Reader) -> Graph:
+    return _sage_parts(folder, stem, reader)[0]
+
+
+def sage(folder: Path, stem: str, reader: Reader) -> Dataset:
     names = ("G.json", "id_map.json", "class_map.json", "feats.npy")
-    path, id_path, class_path, feature_path = paths = [folder / f"{stem}-{name}" for name in names]
+    _, id_path, class_path, feature_path = paths = [folder / f"{stem}-{name}" for name in names]
     require(*paths)
-    nodes, ids, links = _read(path)
-    graph = rules.graph(path, links[:, 0], links[:, 1], ids.size, node_ids=ids)
-    keys = [str(node) for node in ids.tolist()]
+    graph, nodes = _sage_parts(folder, stem, reader)
+    keys = [str(node["id"]) for node in nodes]
     with reading(id_path):
         row_of = read_json(id_path)
         rows = np.array([row_of[key] for key in keys], np.uint64)
@@ -52,36 +55,36 @@ def sage(folder: Path, stem: str, rules: Rules) -> Dataset:
     with reading(class_path):
         classes = read_json(class_path)
         known = [number for number, key in enumerate(keys) if key in classes]
-        labels = scatter_labels(known, [classes[keys[number]] for number in known], ids.size)
+        labels = scatter_labels(known, [classes[keys[number]] for number in known], len(keys))
     flagged = np.array(["val" in node and "test" in node for node in nodes])
     val, test = (np.array([bool(node.get(flag)) for node in nodes]) for flag in ("val", "test"))
     splits = [Split(flagged & ~val & ~test, val & ~test, test)] * bool(flagged.any())
     return Dataset(graph, features, labels, splits, inductive=True, name=stem)
 
 
-def _ppi_parts(folder: Path, rules: Rules) -> tuple[Graph, list[int]]:
+def _ppi_parts(folder: Path, reader: Reader) -> tuple[Graph, list[int]]:
     """The union of the three parts, whose node ids each start at 0, and their sizes."""
     sizes: list[int] = []
     pairs = []
     for part in _PPI_PARTS:
         path = folder / f"{part}_graph.json"
-        _, ids, links = _read(path)
-        if not np.array_equal(ids, np.arange(ids.size)):
+        _, ids, links = _read(path, reader)
+        if ids != list(range(len(ids))):
             raise DataError(f"{path}: DGL's PPI layout lists its nodes in order from 0")
         pairs.append(links + sum(sizes))
-        sizes.append(ids.size)
+        sizes.append(len(ids))
     links = np.concatenate(pairs)
-    return rules.graph(folder, links[:, 0], links[:, 1], sum(sizes)), sizes
+    return reader.graph(folder, links[:, 0], links[:, 1], sum(sizes)), sizes
 
 
-def ppi_graph(folder: Path, stem: str, rules: Rules) -> Graph:
-    return _ppi_parts(folder, rules)[0]
+def ppi_graph(folder: Path, stem: str, reader: Reader) -> Graph:
+    return _ppi_parts(folder, reader)[0]
 
 
-def ppi(folder: Path, stem: str, rules: Rules) -> Dataset:
+def ppi(folder: Path, stem: str, reader: Reader) -> Dataset:
     names = ("graph.json", "feats.npy", "labels.npy")
     require(*(folder / f"{part}_{name}" for part in _PPI_PARTS for name in names))
-    graph, sizes = _ppi_parts(folder, rules)
+    graph, sizes = _ppi_parts(folder, reader)
 
     def stacked(name: str) -> NDArray[np.float32]:
         arrays = [map_npy(folder / f"{part}_{name}") for part in _PPI_PARTS]

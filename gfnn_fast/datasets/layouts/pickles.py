@@ -59,7 +59,8 @@ class _Unpickler(pickle.Unpickler):
 def read_pickle(path: Path) -> Any:
     """A dense array, a CSR matrix or a dictionary of neighbour lists."""
     content = read_bytes(path)
-    with reading(path):
+    # The stand-ins take whatever the pickle gives them, so its faults surface as type errors.
+    with reading(path, TypeError, AttributeError):
         # This pass fails on lengths past the end, and finds memo slots that would be allocated.
         for opcode, argument, _ in pickletools.genops(content):
             if opcode.name.endswith("PUT") and int(argument or 0) > len(content):

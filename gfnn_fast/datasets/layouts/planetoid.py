@@ -9,17 +9,19 @@ import scipy.sparse as sp
 from gfnn_fast.data import Dataset, Split
 from gfnn_fast.datasets.files import DataError, check_declared, read_bytes, reading, require
 from gfnn_fast.datasets.layouts.pickles import read_pickle
-from gfnn_fast.datasets.matrices import Rules
+from gfnn_fast.datasets.reader import Reader
 from gfnn_fast.graph import Graph
 
 PARTS = ("allx", "ally", "tx", "ty", "y", "test.index", "graph")
 _VALIDATION_NODES = 500
 
 
-def graph(folder: Path, stem: str, rules: Rules) -> Graph:
+def graph(folder: Path, stem: str, reader: Reader) -> Graph:
     path = folder / f"ind.{stem}.graph"
     neighbours = read_pickle(path)
     with reading(path):
+        if not isinstance(neighbours, dict) or {*map(type, neighbours.values())} - {list}:
+            raise ValueError("it holds no lists of neighbours")
         nodes = np.fromiter(neighbours, np.int64)
         counts = [len(row) for row in neighbours.values()]
         if sum(counts) > path.stat().st_size:
@@ -27,13 +29,13 @@ def graph(folder: Path, stem: str, rules: Rules) -> Graph:
         targets = np.fromiter(chain.from_iterable(neighbours.values()), np.int64)
         num_nodes = int(max(nodes.max(), targets.max(initial=0))) + 1
     check_declared(path, num_nodes, "nodes", targets.size)
-    return rules.graph(path, np.repeat(nodes, counts), targets, num_nodes)
+    return reader.graph(path, np.repeat(nodes, counts), targets, num_nodes)
 
 
-def dataset(folder: Path, stem: str, rules: Rules) -> Dataset:
+def dataset(folder: Path, stem: str, reader: Reader) -> Dataset:
     paths = {part: folder / f"ind.{stem}.{part}" for part in PARTS}
     require(*paths.values())
-    whole = graph(folder, stem, rules)
+    whole = graph(folder, stem, reader)
     allx, ally, tx, ty, y = (read_pickle(paths[part]) for part in PARTS[:5])
     with reading(paths["test.index"]):
         test = np.array(read_bytes(paths["test.index"]).decode("utf-8-sig").split(), np.int64)

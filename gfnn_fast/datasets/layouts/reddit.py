@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 
 from gfnn_fast.data import Dataset, Split
 from gfnn_fast.data.splits import PARTS
-from gfnn_fast.datasets.files import Npz, map_npy, read_json, reading, require
-from gfnn_fast.datasets.matrices import Rules, read_sparse
+from gfnn_fast.datasets.arrays import Npz, map_npy, read_sparse
+from gfnn_fast.datasets.files import read_json, reading, require
+from gfnn_fast.datasets.reader import Reader
 from gfnn_fast.graph import Graph
 
 
-def _matrix_reader(name: str) -> Callable[[Path, str, Rules], Graph]:
-    return lambda folder, _, rules: rules.matrix_graph(
+def _matrix_reader(name: str) -> Callable[[Path, str, Reader], Graph]:
+    return lambda folder, _, reader: reader.matrix_graph(
         folder / name, read_sparse(Npz(folder / name))
     )
 
@@ -25,9 +26,9 @@ fastgcn_graph = _matrix_reader("reddit_adj.npz")
 saint_graph = _matrix_reader("adj_full.npz")
 
 
-def dgl(folder: Path, stem: str, rules: Rules) -> Dataset:
+def dgl(folder: Path, stem: str, reader: Reader) -> Dataset:
     archive = Npz(folder / "reddit_data.npz")
-    graph = dgl_graph(folder, stem, rules)
+    graph = dgl_graph(folder, stem, reader)
     with reading(archive.path):
         role = archive["node_types"]
         features = archive["feature"].astype(np.float32, copy=False)
@@ -35,9 +36,9 @@ def dgl(folder: Path, stem: str, rules: Rules) -> Dataset:
         return Dataset(graph, features, archive["label"], [split], inductive=True)
 
 
-def fastgcn(folder: Path, stem: str, rules: Rules) -> Dataset:
+def fastgcn(folder: Path, stem: str, reader: Reader) -> Dataset:
     archive = Npz(folder / "reddit.npz")
-    graph = fastgcn_graph(folder, stem, rules)
+    graph = fastgcn_graph(folder, stem, reader)
     with reading(archive.path):
         split = Split(*(archive[f"{part}_index"] for part in PARTS))
         labels = np.full(graph.num_nodes, -1.0)
@@ -47,9 +48,9 @@ def fastgcn(folder: Path, stem: str, rules: Rules) -> Dataset:
         return Dataset(graph, features, labels, [split], inductive=True)
 
 
-def saint(folder: Path, stem: str, rules: Rules) -> Dataset:
+def saint(folder: Path, stem: str, reader: Reader) -> Dataset:
     require(*(folder / name for name in ("feats.npy", "class_map.json", "role.json")))
-    graph = saint_graph(folder, stem, rules)
+    graph = saint_graph(folder, stem, reader)
     with reading(folder / "class_map.json"):
         classes = read_json(folder / "class_map.json")
         labels = scatter_labels([int(key) for key in classes], [*classes.values()], graph.num_nodes)

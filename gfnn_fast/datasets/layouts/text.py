@@ -1,5 +1,6 @@
 """The layouts that are delimited text: OGB, Geom-GCN and LINQS."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,27 @@ from numpy.typing import NDArray
 
 from gfnn_fast.data import Dataset, Split
 from gfnn_fast.data.splits import PARTS
-from gfnn_fast.datasets.edges import EdgeColumns, edge_list
-from gfnn_fast.datasets.files import DataError, Npz, check_declared, read_blocks, reading, require
-from gfnn_fast.datasets.labels import read_labels
-from gfnn_fast.datasets.matrices import Rules
-from gfnn_fast.datasets.nodes import edge_nodes, table_part
-from gfnn_fast.datasets.numbers import require_numbers
-from gfnn_fast.datasets.table import Table
-from gfnn_fast.datasets.table_files import read_table
+from gfnn_fast.datasets.arrays import Npz
+from gfnn_fast.datasets.files import (
+    DataError,
+    check_declared,
+    read_blocks,
+    read_text,
+    reading,
+    require,
+)
+from gfnn_fast.datasets.reader import Reader
+from gfnn_fast.datasets.tables.alignment import aligned_table
+from gfnn_fast.datasets.tables.edges import EdgeList, Side
+from gfnn_fast.datasets.tables.ids import number_nodes, read_ids
+from gfnn_fast.datasets.tables.join import join
+from gfnn_fast.datasets.tables.labels import read_labels
+from gfnn_fast.datasets.tables.nodes import Part, with_id_column
+from gfnn_fast.datasets.tables.numbers import require_numbers
+from gfnn_fast.datasets.tables.table import Table
+from gfnn_fast.datasets.tables.text import read_delimited
 from gfnn_fast.graph import Graph
+from gfnn_fast.graph.ids import IdIndex
 
 GEOM_EDGES = "out1_graph_edges.txt"
 GEOM_NODES = "out1_node_feature_label.txt"
@@ -48,20 +61,20 @@ def _matrix(path: Path, dtype: Any) -> NDArray[Any]:
         return np.concatenate(blocks)
 
 
-def ogb_graph(folder: Path, stem: str, rules: Rules) -> Graph:
+def ogb_graph(folder: Path, stem: str, reader: Reader) -> Graph:
     path, size_path = folder / "raw/edge.csv.gz", folder / "raw/num-node-list.csv.gz"
     require(path, size_path)
     sizes, pairs = _matrix(size_path, np.int64), _matrix(path, np.int32)
     if sizes.size != 1 or pairs.shape[1] != 2:
         raise DataError(f"{folder} is not one graph; only OGB's node property layout is read")
     check_declared(size_path, int(sizes.item()), "nodes", len(pairs))
-    return rules.graph(path, pairs[:, 0], pairs[:, 1], int(sizes.item()))
+    return reader.graph(path, pairs[:, 0], pairs[:, 1], int(sizes.item()))
 
 
-def ogb(folder: Path, stem: str, rules: Rules) -> Dataset:
+def ogb(folder: Path, stem: str, reader: Reader) -> Dataset:
     feature_path, label_path = folder / "raw/node-feat.csv.gz", folder / "raw/node-label.csv.gz"
     require(feature_path, label_path)
-    graph = ogb_graph(folder, stem, rules)
+    graph = ogb_graph(folder, stem, reader)
     splits = [
         Split(*(_matrix(one / f"{p}.csv.gz", np.int64)[:, 0] for p in ("train", "valid", "test")))
         for one in sorted(folder.glob("split/*"))
@@ -71,45 +84,40 @@ def ogb(folder: Path, stem: str, rules: Rules) -> Dataset:
     return Dataset(graph, _matrix(feature_path, np.float32), labels, splits)
 
 
-def _joined(
-    edge_path: Path, node_path: Path, headed: bool, rules: Rules, notes: list[str]
-) -> tuple[Graph, Table]:
-    """The graph in the order of the node file, and that file's columns after the id."""
-    require(edge_path, node_path)
-    links, table = (
-        read_table(path, lambda _: False, notes, header=headed) for path in (edge_path, node_path)
-    )
-    edges = edge_list(links, EdgeColumns(), notes)
-    part = table_part(table, edges.ids, table.names[0], ())
-    ids, at = edge_nodes(edges, part, None, notes)
-    graph = rules.graph(
-        edge_path, at[edges.sources], at[edges.targets], len(ids), None, ids.values()
-    )
-    return graph, table.without(table.names[:1])
+def _joined(edge_path: Path, node_path: Path, headed: bool, reader: Reader) -> tuple[Graph, Table]:
+    """The graph in the order of the node file, if there is one, and that file's columns."""
 
+    def read(path: Path) -> Table:
+        table = read_delimited(str(path), read_text(path, "utf-8"), reader)
+        if table.titles or len(table.columns) < 2:
+            raise DataError(f"{path} is truncated or damaged: its rows are not of one length")
+        return table.below(headed, table.rows(0, 1)[0] if headed else None)
 
-def _graph_alone(edge_path: Path, node_path: Path, headed: bool, rules: Rules) -> Graph:
+    links = read(edge_path)
+    ids, (sources, targets) = number_nodes(*(read_ids(links, name) for name in links.names[:2]))
+    edges, parts = EdgeList(str(edge_path), [Side("", ids)], sources, targets, None), []
     if node_path.exists():
-        return _joined(edge_path, node_path, headed, rules, [])[0]
-    edges = edge_list(read_table(edge_path, lambda _: False, [], header=headed), EdgeColumns(), [])
-    ids = edges.ids.values()
-    return rules.graph(edge_path, edges.sources, edges.targets, ids.size, None, ids)
+        table = read(node_path)
+        part = Part("nodes", table.source, table)
+        parts.append(with_id_column(part, table, table.names[0], IdIndex(ids)))
+    graph, parts = join(edges, parts, False, reader)
+    return graph, aligned_table(parts, graph, reader)
 
 
-def geom_gcn_graph(folder: Path, stem: str, rules: Rules) -> Graph:
-    return _graph_alone(folder / GEOM_EDGES, folder / GEOM_NODES, True, rules)
+def geom_gcn_graph(folder: Path, stem: str, reader: Reader) -> Graph:
+    return _joined(folder / GEOM_EDGES, folder / GEOM_NODES, True, reader)[0]
 
 
-def geom_gcn(folder: Path, stem: str, rules: Rules) -> Dataset:
-    notes: list[str] = []
-    graph, table = _joined(folder / GEOM_EDGES, folder / GEOM_NODES, True, rules, notes)
-    with reading(table.path):
-        feature_name, label_name = table.names
+def geom_gcn(folder: Path, stem: str, reader: Reader) -> Dataset:
+    require(folder / GEOM_EDGES, node_path := folder / GEOM_NODES)
+    graph, table = _joined(folder / GEOM_EDGES, node_path, True, reader)
+    with reading(node_path):
+        _, feature_name, label_name = table.names
         lists = pc.split_pattern(table.text(feature_name), ",")
         values = np.asarray(pc.cast(pc.list_flatten(lists), pa.float32()))
         if "feature_amount" in feature_name:  # Actor lists the places of its ones
             width = int(values.max()) + 1
-            check_declared(table.path, width * len(table) // 64, "feature blocks", values.size)
+            check_declared(node_path, width * len(table) // 64, "feature blocks", values.size)
             features = np.zeros((len(table), width), np.float32)
             features[np.asarray(pc.list_parent_indices(lists)), values.astype(np.uint32)] = 1
         elif len(pc.unique(pc.list_value_length(lists))) == 1:
@@ -121,22 +129,26 @@ def geom_gcn(folder: Path, stem: str, rules: Rules) -> Dataset:
         archive = Npz(path)
         with reading(path):  # the masks are indexed by id, which need not be the row
             splits.append(Split(*(archive[f"{p}_mask"][graph.node_ids] != 0 for p in PARTS)))
-    labels, classes = read_labels(table, [label_name], notes)
-    return Dataset(graph, features, labels, splits, classes, notes=notes)
+    labels, classes = read_labels(replace(table, is_array=True), [label_name], reader)
+    return Dataset(graph, features, labels, splits, classes)
 
 
-def linqs_graph(folder: Path, stem: str, rules: Rules) -> Graph:
-    return _graph_alone(folder / f"{stem}.cites", folder / f"{stem}.content", False, rules)
+def _linqs_parts(folder: Path, stem: str, reader: Reader) -> tuple[Graph, Table]:
+    # The published Citeseer cites 15 papers that it does not describe.
+    reader.choose(unknown_nodes=reader.options.unknown_nodes or "drop")
+    return _joined(folder / f"{stem}.cites", folder / f"{stem}.content", False, reader)
 
 
-def linqs(folder: Path, stem: str, rules: Rules) -> Dataset:
-    notes: list[str] = []
-    graph, table = _joined(
-        folder / f"{stem}.cites", folder / f"{stem}.content", False, rules, notes
-    )
-    *words, label_name = table.names
+def linqs_graph(folder: Path, stem: str, reader: Reader) -> Graph:
+    return _linqs_parts(folder, stem, reader)[0]
+
+
+def linqs(folder: Path, stem: str, reader: Reader) -> Dataset:
+    require(folder / f"{stem}.cites", folder / f"{stem}.content")
+    graph, table = _linqs_parts(folder, stem, reader)
+    _, *words, label_name = table.names
     features = np.empty((len(table), len(words)), np.float32)
     for number, name in enumerate(words):
         features[:, number] = require_numbers(table, name, "the word columns must hold numbers")
-    labels, classes = read_labels(table, [label_name], notes)
-    return Dataset(graph, features, labels, (), classes, notes=notes)
+    labels, classes = read_labels(table, [label_name], reader)
+    return Dataset(graph, np.nan_to_num(features, copy=False), labels, (), classes)

@@ -1,0 +1,90 @@
+"""A reader for each kind of file, found by the file's first bytes or by its suffix."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from gfnn_fast.datasets.archives import only_file
+from gfnn_fast.datasets.array_ids import read_ids_beside
+from gfnn_fast.datasets.arrays import read_rows
+from gfnn_fast.datasets.files import DataError, read_text
+from gfnn_fast.datasets.formats import (
+    frames,
+    grids,
+    markup,
+    matlab,
+    matrices,
+    neighbours,
+    node_link,
+    pajek,
+    workbooks,
+)
+from gfnn_fast.datasets.formats.network import Network, array_part
+from gfnn_fast.datasets.formats.signatures import TEXT, recognise
+from gfnn_fast.datasets.reader import Reader
+from gfnn_fast.datasets.tables.nodes import Part
+from gfnn_fast.datasets.tables.table import Table
+from gfnn_fast.datasets.tables.text import read_delimited
+
+_NETWORKS: dict[str, Callable[[Path, Reader], Network]] = {
+    "graph file": matrices.saved_graph,
+    "Matrix Market": matrices.matrix_market,
+    "NumPy array": matrices.npy,
+    "NumPy archive": matrices.npz,
+    "MATLAB": matlab.read,
+    "GraphML": markup.graphml,
+    "GEXF": markup.gexf,
+    "GML": markup.gml,
+    "Pajek": pajek.read,
+    "node-link JSON": node_link.read,
+    "adjacency list": neighbours.adjacency_list,
+    "NetworkX edge list": neighbours.networkx_edges,
+    "SIF": neighbours.sif,
+}
+_NAMED_FORMATS = {"adjacency-list": "adjacency list", "sif": "SIF"}
+
+
+def name_of(source: Any, role: str = "edges") -> str:
+    """What messages call a path or a DataFrame."""
+    return str(Path(source)) if isinstance(source, str | PathLike) else f"the {role} frame"
+
+
+def open_network(source: Any, reader: Reader) -> Network:
+    """Whatever holds the graph: a table of edges, a matrix, or a file in a graph format."""
+    if not isinstance(source, str | PathLike):
+        return grids.network(frames.from_frame(source, name_of(source), reader), reader)
+    with only_file(Path(source)) as path:
+        kind = _NAMED_FORMATS.get(reader.options.format or "") or recognise(path)
+        if kind not in _NETWORKS:
+            return grids.network(_table(path, kind, "edges", reader), reader)
+        reader.found(format=kind)
+        return _NETWORKS[kind](path, reader)
+
+
+def open_part(source: Any, role: str, reader: Reader) -> Part:
+    """A table or an array with a row for each node."""
+    if not isinstance(source, str | PathLike):
+        name = name_of(source, role)
+        return Part(role, name, frames.from_frame(source, name, reader))
+    with only_file(Path(source)) as path:
+        kind = recognise(path)
+        if not kind.startswith("NumPy"):
+            return Part(role, str(source), _table(path, kind, role, reader))
+        if role == "nodes":
+            raise DataError(f"{path} is an array; pass it as --features or --label-file")
+        array = read_rows(path)
+        return replace(array_part(role, path, array), ids=read_ids_beside(path, array))
+
+
+def _table(path: Path, kind: str, role: str, reader: Reader) -> Table:
+    if kind == TEXT:
+        return read_delimited(str(path), read_text(path, reader.options.encoding), reader)
+    if kind == "Parquet":
+        return frames.read_parquet(path, reader)
+    if kind == "Excel workbook":
+        return workbooks.read_sheet(path, role, reader)
+    raise DataError(
+        f"{path} is in the format {kind}, which holds a graph and is no table of {role}"
+    )

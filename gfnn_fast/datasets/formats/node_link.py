@@ -1,0 +1,67 @@
+"""NetworkX's node-link JSON, which D3 reads too."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gfnn_fast.datasets.files import DataError, read_json, reading
+from gfnn_fast.datasets.formats.network import Attributes, Network, from_records
+from gfnn_fast.datasets.reader import Reader
+from gfnn_fast.datasets.tables.nodes import BY_ROW
+
+_ENDS = ("source", "target")
+
+
+def read(path: Path, reader: Reader) -> Network:
+    nodes, links, pairs = read_document(path, reader)
+    ids = [node.pop("id") for node in nodes]
+    about = ({k: v for k, v in link.items() if k not in (*_ENDS, "key")} for link in links)
+    edges = ((ids[u], ids[v], one) for (u, v), one in zip(pairs.tolist(), about, strict=True))
+    return from_records(path, dict(zip(ids, nodes, strict=True)), edges, reader)
+
+
+def read_document(
+    path: Path, reader: Reader
+) -> tuple[list[Attributes], list[Attributes], NDArray[np.int64]]:
+    """The nodes, each with an "id"; the links; and their ends, as positions among the nodes."""
+    document = read_json(path)
+    nodes, links = document.get("nodes", ""), document.get("links", document.get("edges", ""))
+    if not (_is_records(nodes) and _is_records(links)):
+        raise DataError(f"{path} is JSON, but has no lists of 'nodes' and of 'links' or 'edges'")
+    with reading(path):
+        ids = [node.setdefault("id", place) for place, node in enumerate(nodes)]
+        ends = [link[end] for link in links for end in _ENDS]
+        if not all(isinstance(one, str | int) for one in (*ids, *ends)):
+            raise ValueError("an id is neither text nor a whole number")
+        position = {node: place for place, node in enumerate(ids)}
+        if len(position) < len(ids):
+            raise ValueError("two nodes have the same id")
+        # NetworkX 1 stores positions, and later versions ids. Only the latest say "edges".
+        are_positions = all(type(end) is int and 0 <= end < len(ids) for end in ends)
+        if are_positions and all(end in position for end in ends):
+            by_id = [position[end] for end in ends]
+            are_positions = "links" in document and _are_positions(path, ends, by_id, reader)
+        places = ends if are_positions else [position[end] for end in ends]
+    return nodes, links, np.array(places, np.int64).reshape(-1, 2)
+
+
+def _is_records(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+
+
+def _are_positions(path: Path, ends: list[int], by_id: list[int], reader: Reader) -> bool:
+    """Every version writes the links node by node, so the right reading has rising sources."""
+    if reader.options.id_column:
+        return reader.options.id_column[0] == BY_ROW
+    if ends == by_id:
+        return True
+    as_positions, as_ids = ((np.diff(each[::2]) >= 0).all() for each in (ends, by_id))
+    if as_positions == as_ids:
+        raise DataError(
+            f"{path}: the ends of its links, such as {ends[:2]}, may be the nodes' ids or their "
+            f"places in the list; pass --id-column id or --id-column {BY_ROW}"
+        )
+    reader.notes.append(f"the links hold the nodes' {'places' if as_positions else 'ids'}")
+    return bool(as_positions)

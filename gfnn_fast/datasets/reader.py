@@ -1,0 +1,111 @@
+"""One act of reading: the options that it follows, and the record that it keeps."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from numpy.typing import NDArray
+
+from gfnn_fast.data import Dataset
+from gfnn_fast.datasets.files import DataError, blaming
+from gfnn_fast.graph import Graph
+from gfnn_fast.graph.building import AsymmetryError
+from gfnn_fast.graph.graph import with_reading
+from gfnn_fast.graph.weights import first_bad_weight
+from gfnn_fast.reading import Encoding, Options, Reading, flag
+
+
+class Reader:
+    """Every step of reading takes this object, and tells it what it chose and what it skipped.
+
+    `like` is an earlier record, whose choices hold unless an option says otherwise, or a model's
+    encoding. `given` holds only the options that the user passed this time.
+    """
+
+    def __init__(self, like: Reading | Encoding | None = None, **options: Any) -> None:
+        if not isinstance(like, Reading | Encoding | None):
+            raise TypeError(f"like must be a Reading, such as data.reading, not {type(like)}")
+        options = {name: value for name, value in options.items() if value is not None}
+        self.given = Options(**options).given()
+        self.earlier = like if isinstance(like, Reading) else None
+        self.encoding = like.encoding if isinstance(like, Reading) else like
+        if "weight_column" in options:
+            options.setdefault("unweighted", False)
+        self.options = replace(self.earlier.options if self.earlier else Options(), **options)
+        self.record = Reading("edge list")
+        self.files: list[str] = []
+        self.notes: list[str] = []
+
+    def choose(self, **options: Any) -> None:
+        """Record what the evidence showed, as the options that would have said so."""
+        self.options = replace(self.options, **options)
+
+    def found(self, **facts: Any) -> None:
+        """Set fields of the record."""
+        self.record = replace(self.record, **facts)
+
+    def named_columns(self) -> list[str]:
+        """Every column that an option or an earlier encoding names."""
+        options = self.options
+        lists = options.label, options.id_column, options.columns, options.ignore
+        named = [options.source_column, options.target_column, options.weight_column]
+        named += [options.split_column, *(name for each in lists for name in each or ())]
+        named += [column.name for column in self.encoding.columns] if self.encoding else []
+        return [name for name in named if name]
+
+    def refuse_unused(self, source: object, reason: str, *names: str) -> None:
+        """An option that the user passed is never ignored in silence."""
+        if unused := [flag(name) for name in names if name in self.given]:
+            raise DataError(f"{source} {reason}, so {', '.join(unused)} does not apply")
+
+    def graph(
+        self,
+        source: object,
+        sources: NDArray[Any],
+        targets: NDArray[Any],
+        num_nodes: int,
+        weights: NDArray[Any] | None = None,
+        node_ids: NDArray[Any] | None = None,
+    ) -> Graph:
+        """The graph of these pairs, under the options for loops, repeats and weights."""
+        weights = None if self.options.unweighted else weights
+        with blaming(source):
+            return Graph.from_edges(sources, targets, weights, num_nodes, **self._rules(node_ids))
+
+    def matrix_graph(self, source: object, matrix: Any, node_ids: Any = None) -> Graph:
+        """The graph of a sparse adjacency matrix, in which an entry on either side is an edge."""
+        if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+            raise DataError(
+                f"{source}: an adjacency matrix must be square, not {matrix.shape}; "
+                "pass --bipartite if its rows and its columns are two kinds of node"
+            )
+        if self.options.unweighted:
+            matrix.data = matrix.data != 0
+        if matrix.dtype.kind == "c" or first_bad_weight(matrix.data) is not None:
+            raise DataError(
+                f"{source}: its values would be weights, which must be real, finite and not "
+                "negative; pass --unweighted to take each entry as an edge"
+            )
+        with blaming(source):
+            # The mirror image in a symmetric matrix is no repeat, to be counted or summed.
+            with suppress(AsymmetryError):
+                return Graph.from_scipy(matrix, **self._rules(node_ids))
+            return Graph.from_scipy(matrix, symmetrize=True, **self._rules(node_ids))
+
+    def _rules(self, node_ids: Any) -> dict[str, Any]:
+        options = self.options
+        return {"self_loops": options.self_loops, "merge": options.merge, "node_ids": node_ids}
+
+    def finish_graph(self, graph: Graph) -> Graph:
+        """The graph, carrying the record."""
+        self.found(options=self.options, one_way_edges=graph.cleaning.made_undirected)
+        self.found(files=tuple(self.files), notes=tuple(self.notes))
+        return with_reading(graph, self.record)
+
+    def finish(self, data: Dataset, name: str) -> Dataset:
+        """The data set, with the record on its graph."""
+        self.notes += data.notes
+        self.found(class_names=tuple(data.class_names))
+        inductive = data.inductive if self.options.inductive is None else self.options.inductive
+        graph = self.finish_graph(data.graph)
+        return replace(data, graph=graph, inductive=inductive, name=name, notes=self.notes)

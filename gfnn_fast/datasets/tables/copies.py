@@ -1,0 +1,55 @@
+"""Finding columns that give the labels away, as `topic_id` and `is_art` do beside `topic`."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from gfnn_fast.datasets.tables.numbers import is_missing
+from gfnn_fast.datasets.tables.table import Table
+
+EVIDENCE_ROWS = 20  # In fewer rows, a column may follow the labels, or have a gap, by chance.
+
+_LEAST_ODDS = 10_000  # Against a column's rarer values falling on the same classes by chance.
+_FIRST_ROWS = 256  # These rule out most columns cheaply.
+
+
+def label_copies(
+    table: Table, names: Sequence[str], labels: NDArray[Any], rows: NDArray[Any]
+) -> list[str]:
+    """The columns whose cells, or whose gaps, are decided by the class of each of `rows`."""
+    targets = labels[rows].reshape(rows.size, -1).T  # Multi-label data has one for each label.
+    if rows.size < EVIDENCE_ROWS:
+        return []
+    first = table.take(rows[:_FIRST_ROWS])
+    suspects = [n for n in names if _follows(first, n, targets[:, :_FIRST_ROWS], proof=False)]
+    every = Table(table.source, {name: table.columns[name] for name in suspects}).take(rows)
+    return [name for name in suspects if _follows(every, name, targets, proof=True)]
+
+
+def _follows(table: Table, name: str, targets: NDArray[Any], proof: bool) -> bool:
+    cells = table.text(name)
+    codes, present = np.asarray(pc.index_in(cells, pc.unique(cells))), ~is_missing(cells)
+    views = [(codes[present], targets[:, present])]
+    if not present.all():
+        views.append((present.astype(int), targets))
+    return any(_is_decided(values, one, proof) for values, each in views for one in each)
+
+
+def _is_decided(values: NDArray[Any], classes: NDArray[Any], proof: bool) -> bool:
+    """Whether each class has one value. A proof also needs enough rows to rule out chance."""
+    value_of = np.zeros(int(classes.max(initial=0)) + 1, values.dtype)
+    value_of[classes] = values
+    if not np.array_equal(value_of[classes], values):
+        return False
+    if not proof:
+        return True
+    counts = np.bincount(values, minlength=1)
+    # Each value's first row fits whatever the labels are, so it is no evidence.
+    repeats = values.size - np.unique(classes).size
+    rarer = min(values.size - counts.max(), values.size // 2, EVIDENCE_ROWS)
+    is_enough = values.size >= EVIDENCE_ROWS and 2 * repeats >= values.size
+    return is_enough and math.comb(values.size, rarer) >= _LEAST_ODDS

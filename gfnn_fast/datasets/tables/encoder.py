@@ -1,0 +1,103 @@
+"""Turning a node table into a feature matrix, under an encoding that is chosen already."""
+
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from gfnn_fast._support.text import listed
+from gfnn_fast.data import Features
+from gfnn_fast.datasets.files import DataError
+from gfnn_fast.datasets.tables.dates import read_dates
+from gfnn_fast.datasets.tables.numbers import require_numbers
+from gfnn_fast.datasets.tables.table import Table, folded
+from gfnn_fast.reading import Column, Encoding
+
+ADVICE = "mend it, or leave the column out with --ignore"
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """It stays with its `Dataset`, for a model that was trained under another encoding."""
+
+    table: Table
+    array: Any  # The features that were given as an array, with no columns if there were none.
+    day_first: bool | None
+
+    def suits(self, encoding: Encoding | None) -> bool:
+        """Whether the data has a table or an array where that encoding has one."""
+        if encoding is None or encoding.columns:
+            return encoding is not None and bool(self.table.columns)
+        return bool(self.array.shape[1] == encoding.width)
+
+    def encoded(self, encoding: Encoding, notes: list[str] | None = None) -> Features:
+        """The encoded columns, and then those of the array."""
+        table, array, notes = self.table, self.array, [] if notes is None else notes
+        if encoding.array_width and array.shape[1] != encoding.array_width:
+            raise DataError(
+                f"the model needs a feature array (--features) of {encoding.array_width:,} "
+                f"columns; the data's has {array.shape[1]:,}"
+            )
+        if encoding.array_width and not encoding.columns:
+            unchanged: Features = array
+            return unchanged
+        wanted = [column.name for column in encoding.columns]
+        names = [name if name in table.columns else table.headed_by([name]) for name in wanted]
+        if absent := [one for one, name in zip(wanted, names, strict=True) if not name]:
+            raise DataError(f"{table.source} lacks columns that the model needs: {listed(absent)}")
+        encoded = np.zeros((array.shape[0], encoding.width - encoding.array_width), np.float32, "F")
+        start, gaps = 0, {}
+        for column, name in zip(encoding.columns, map(str, names), strict=True):
+            block, start = encoded[:, start : start + column.width], start + column.width
+            if column.categories:
+                self._put_texts(name, column, block, notes)
+            elif count := self._put_numbers(name, column, block):
+                gaps[name] = count
+        if gaps:
+            count = sum(gaps.values())
+            notes.append(
+                f"filled {count:,} empty cells with their column's mean: {listed([*gaps])}"
+            )
+        if not encoding.array_width:
+            return np.ascontiguousarray(encoded)
+        if isinstance(array, np.ndarray):
+            return np.hstack([encoded, array])
+        return sp.csr_array(sp.hstack([sp.csr_array(encoded), array]))
+
+    def _put_texts(self, name: str, column: Column, block: NDArray[Any], notes: list[str]) -> None:
+        cells = folded(self.table.text(name))
+        places = np.asarray(pc.index_in(cells, pa.array(column.categories)).fill_null(-1))
+        block[places >= 0, places[places >= 0]] = 1
+        rows = np.flatnonzero((places < 0) & np.asarray(pc.not_equal(cells, "")))
+        others = cells.take(rows).to_pylist()
+        if column.shared:
+            # Feature hashing (Weinberger et al. 2009). With two hashes, few texts look alike.
+            hashes = np.array([zlib.crc32(text.encode()) for text in others], np.int64)
+            for slots in (hashes, hashes // column.shared):
+                block[rows, len(column.categories) + slots % column.shared] += 1
+        elif others:
+            notes.append(
+                f"read {len(others):,} cells of {name!r} as empty, since training did not see "
+                + listed(list(dict.fromkeys(others)))
+            )
+
+    def _put_numbers(self, name: str, column: Column, block: NDArray[Any]) -> int:
+        """Returns the number of empty cells. Those of a column's other side do not count."""
+        if column.dates:
+            day_first = column.day_first if self.day_first is None else self.day_first
+            values, unreadable, _ = read_dates(self.table, name, day_first)
+            self.table.refuse(name, unreadable, f"is no date; {ADVICE}")
+        else:
+            values = require_numbers(self.table, name, ADVICE)
+        huge = np.abs(values) > np.finfo(np.float32).max
+        self.table.refuse(name, huge, f"is too large for float32; {ADVICE}")
+        block[:, 0] = np.where(np.isnan(values), column.fill, values) - column.offset
+        gaps = np.isnan(values) & self.table.applies(name)
+        if column.marks_gaps:
+            block[:, 1] = gaps
+        return int(gaps.sum())

@@ -1,0 +1,130 @@
+"""Choosing how each column of a node table becomes features, or why it does not."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from gfnn_fast._support.text import listed
+from gfnn_fast.datasets.reader import Reader
+from gfnn_fast.datasets.tables import names
+from gfnn_fast.datasets.tables.copies import EVIDENCE_ROWS
+from gfnn_fast.datasets.tables.dates import read_dates
+from gfnn_fast.datasets.tables.encoder import ADVICE
+from gfnn_fast.datasets.tables.numbers import read_numbers
+from gfnn_fast.datasets.tables.table import Cells, Table, folded
+from gfnn_fast.reading import Column
+
+_FEW_CATEGORIES = 16
+_WIDEST, _WIDEST_IF_NAMED = 256, 1024  # The most features that one text column becomes.
+_SHARED = 64  # How many of those the rarer texts share, if there are too many to have one each.
+_PROSE_SPACES = 4  # Texts with more spaces than this, on average, are sentences.
+_FLOAT32_SHARE = 1e-4  # Rounding to float32 may cost this share of a column's spread.
+_NOTES = {
+    "categories": "encoded text columns one-hot",
+    "shared": "hashed the rarer texts of large categories",
+    "dates": "read dates and times as days",
+    "offset": "subtracted an offset, so that float32 keeps the differences",
+    "marks_gaps": "added a feature that marks the empty cells",
+}
+
+
+def choose_columns(
+    table: Table, wanted: Sequence[str], copies: Sequence[str], rows: NDArray[Any], reader: Reader
+) -> tuple[Column, ...]:
+    """The encoding of each column that can have one. The reader is told about the others."""
+    left_out, columns = dict.fromkeys(copies, "copies of the labels"), []
+    for name in (name for name in wanted if name not in left_out):
+        if isinstance(column := _choose_column(table, name, rows, reader), Column):
+            columns.append(column)
+        else:
+            left_out[name] = column
+    reader.found(left_out=left_out)
+    done = {
+        f"left out {why}": [n for n in left_out if left_out[n] == why]
+        for why in {*left_out.values()}
+    }
+    done |= {what: [c.name for c in columns if getattr(c, field)] for field, what in _NOTES.items()}
+    reader.notes += [f"{what}: {listed(done[what], 12)}" for what in sorted(done) if done[what]]
+    return tuple(columns)
+
+
+def _choose_column(
+    table: Table, name: str, rows: NDArray[np.bool_], reader: Reader
+) -> Column | str:
+    """The column's encoding, or the reason to leave it out. Statistics come from `rows` only.
+
+    A column that the user named in `columns` is encoded even if it is an id or free text.
+    """
+    is_named = bool(reader.options.columns)
+    if names.is_index(name) and not is_named:
+        return "row numbers"
+    rows = rows & table.applies(name)
+    if names.is_id(name) and not is_named:  # Such numbers are names, however large they are.
+        return _as_category(name, _texts(table, name, rows), is_named) or "other ids"
+    values, unreadable = read_numbers(table, name)
+    dates = None
+    if unreadable.sum() > np.isfinite(values).sum():
+        dates = read_dates(table, name, reader.options.day_first)
+        values, unreadable = dates.days, dates.unreadable
+    texts = _texts(table, name, rows) if unreadable.any() else None
+    # A short scale, such as 1, 2 and "3+", is a category though most of its cells are numbers.
+    is_scale = texts is not None and len(pc.unique(texts)) <= min(_FEW_CATEGORIES, len(table) // 10)
+    if (~np.isnan(values)).sum() <= unreadable.sum() or is_scale:
+        return (
+            "empty columns" if texts is None else _as_category(name, texts, is_named) or "free text"
+        )
+    problem = "is no date" if dates else "is no finite number"
+    table.refuse(name, unreadable | np.isinf(values), f"{problem}; {ADVICE}")
+    seen = values[rows & ~np.isnan(values)]
+    return Column(
+        name,
+        fill=float(seen.mean()) if seen.size else 0.0,
+        offset=_offset(seen, always=dates is not None),
+        marks_gaps=bool(EVIDENCE_ROWS <= rows.sum() > seen.size),
+        dates=dates is not None,
+        day_first=dates.day_first if dates else None,
+    )
+
+
+def _texts(table: Table, name: str, rows: NDArray[np.bool_]) -> Cells:
+    cells = table.text(name).filter(rows)
+    return folded(cells.filter(pc.not_equal(cells, "")))
+
+
+def repeats_enough(cells: Cells) -> bool:
+    """Whether texts come again as those of categories do, and unlike names or captions."""
+    return len(pc.unique(cells)) <= min(max(len(cells) // 2, _FEW_CATEGORIES), len(cells) - 1)
+
+
+def _as_category(name: str, cells: Cells, is_named: bool) -> Column | None:
+    """A feature for each text. In a large category the commonest have one, and the rest share."""
+    texts, counts = pc.value_counts(cells).flatten()
+    if not len(texts) or not (is_named or repeats_enough(cells)):
+        return None
+    is_prose = pc.mean(pc.count_substring(texts, " ")).as_py() > _PROSE_SPACES
+    if is_prose and len(texts) > _SHARED and not is_named:
+        return None
+    widest = _WIDEST_IF_NAMED if is_named else _WIDEST
+    if len(texts) <= widest:
+        return Column(name, categories=tuple(sorted(texts.to_pylist())))
+    by_text = np.asarray(pc.sort_indices(texts))  # So that the order of the rows decides no tie.
+    commonest = by_text[np.argsort(-np.asarray(counts)[by_text], kind="stable")[: widest - _SHARED]]
+    return Column(name, categories=tuple(sorted(texts.take(commonest).to_pylist())), shared=_SHARED)
+
+
+def _offset(values: NDArray[Any], always: bool) -> float:
+    """A round number near the values, if they lie so far from 0 that float32 would blur them."""
+    if not values.size or not (np.abs(values) <= np.finfo(np.float32).max).all():
+        return 0.0
+    low, middle, high = np.quantile(values, [0.1, 0.5, 0.9], method="lower")
+    spread = high - low or np.ptp(values)
+    rounding = np.abs(values - values.astype(np.float32)).max()
+    # Whole numbers that float32 cannot hold, such as seconds since 1970, are blurred too.
+    is_blurred = rounding > min(_FLOAT32_SHARE * spread, 0.5) and abs(middle) > 2 * spread
+    if not spread or not (always or is_blurred):
+        return 0.0
+    return float(round(middle, 0 if always else -math.floor(math.log10(spread))))

@@ -1,0 +1,141 @@
+"""Choosing the column of a table that says which node each row is about."""
+
+import shlex
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gfnn_fast._support.text import unescaped
+from gfnn_fast.datasets.files import DataError
+from gfnn_fast.datasets.reader import Reader
+from gfnn_fast.datasets.tables import names
+from gfnn_fast.datasets.tables.edges import Side
+from gfnn_fast.datasets.tables.header import settle_header
+from gfnn_fast.datasets.tables.ids import TOTAL, Ids, as_ids, read_ids, whole_numbers
+from gfnn_fast.datasets.tables.numbers import FRACTION, is_number
+from gfnn_fast.datasets.tables.table import Table, matches
+from gfnn_fast.graph.ids import IdIndex
+
+BY_ROW = "row"  # The id column that says there is none.
+
+_SAMPLE_ROWS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A table or an array with rows about nodes. Without `ids`, row i is about node i."""
+
+    role: str  # "nodes", "features" or "labels".
+    source: str
+    table: Table | None = None
+    array: Any = None
+    ids: Ids | None = None
+    id_column: str | None = None
+    names: Ids | None = None  # Words that name the rows of a table that is joined by row number.
+    is_partial: bool = False  # Whether it may lack some nodes, as one about one side does.
+
+    def __len__(self) -> int:
+        return int(self.array.shape[0]) if self.table is None else len(self.table)
+
+
+class IdFinder:
+    """Finds the ids of each table in turn. `chosen` has their columns, for the record."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self.chosen: list[str] = []
+
+    def with_ids(self, part: Part, known: Side) -> Part:
+        """The part under its header and with its ids. `known` has the ids that it is about."""
+        if (table := part.table) is None or part.ids is not None or table.is_array:
+            return part
+        reader, index = self._reader, IdIndex(known.ids)
+        # A list has no room for an id, and one row too many shows that it has a header.
+        is_list = part.role != "nodes" and len(table.columns) == 1
+        if is_list and table.headed is None and len(table) == known.ids.size + 1:
+            first = table.rows(0, 1)[0]
+            table = table if is_number(first[0]) and first[0] != "0" else table.below(1, first)
+        words = [pa.array(known.ids)] if known.ids.dtype == object else []
+        if not len(table := settle_header(table, part.role, words, reader)):
+            raise DataError(f"{table.source} has a header but no rows")
+        part, wanted = replace(part, table=table), self._wanted(table)
+        if not is_list and (wanted != BY_ROW or table.matching(BY_ROW)):
+            name = table.column(wanted) if wanted else _id_column(table, known, index, reader)
+            part = with_id_column(part, table, name, index) if name else part
+            # Integer edges can only count the rows of a list of names.
+            if name and not (wanted or words or name == table.index) and _is_words(table, name):
+                part = replace(part, ids=None, names=part.ids)
+        self.chosen.append(wanted if part.ids is None else str(part.id_column))
+        return part
+
+    def _wanted(self, table: Table) -> str:
+        """The column named for this table, or else the first one named, if this table has it."""
+        given = self._reader.options.id_column or [""]
+        if len(self.chosen) < len(given):
+            return given[len(self.chosen)]
+        return given[0] if given[0] and (given[0] == BY_ROW or table.matching(given[0])) else ""
+
+
+def with_id_column(part: Part, table: Table, name: str, index: IdIndex) -> Part:
+    ids = _as_known(as_ids(read_ids(table, name)), index)
+    keys = pa.array(ids)
+    repeats = np.asarray(pc.index_in(keys, keys)) != np.arange(ids.size)
+    table.refuse(name, repeats, "is listed twice; keep one row for each node")
+    if matches(table.text(name)[-1:], TOTAL)[0] and index.find(ids[-1:])[0] < 0:
+        raise DataError(f"{table.source} ends in a row of totals, which is no node; delete it")
+    return replace(part, ids=ids, id_column=name)
+
+
+def _is_words(table: Table, name: str) -> bool:
+    return not matches(table.text(name), r"[\d.,+-]+|\d\.\d+e\+\d+").any()
+
+
+def _id_column(table: Table, known: Side, index: IdIndex, reader: Reader) -> str | None:
+    """The one column that holds the known ids; failing that, the one that is most like ids."""
+    jobs = filter(None, [*(reader.options.label or ()), reader.options.split_column])
+    taken = {name for wanted in jobs for name in table.matching(wanted)}
+    free = sorted((name for name in table.names if name not in taken), key=names.is_unnamed)
+    headed = [n for n in free if names.is_id(n) or (n == table.index and not names.is_unnamed(n))]
+    places = {n: _places(table, n, index) for n in free if n in headed or _may_be_ids(table, n)}
+    hits = {name: np.unique(found[found >= 0]).size for name, found in places.items()}
+    holders = [name for name in hits if hits[name] == known.ids.size]
+    if not holders:
+        likely = [
+            n for n in hits if n in (*headed, free[0], table.index) or 2 * hits[n] > len(table)
+        ]
+        return max(likely, key=lambda name: (name in headed, hits[name]), default=table.index)
+    as_in_edges = [name for name in holders if names.key(name) == names.key(known.column)]
+    best, *others = as_in_edges or [name for name in holders if name in headed] or holders
+    rivals = [name for name in others if not np.array_equal(places[name], places[best])]
+    if headed and best not in (*headed, *as_in_edges):  # Another column claims to be the id.
+        in_order = (np.diff(places[best][places[best] >= 0]) > 0).all()
+        if in_order and known.ids.dtype != object and _is_words(table, headed[0]):
+            return headed[0]
+        rivals.append(headed[0] if hits[headed[0]] else BY_ROW)
+    if rivals:
+        choices = " or ".join(f"--id-column {shlex.quote(name)}" for name in [best, *rivals[:3]])
+        raise DataError(f"{table.source} has several columns that may hold the ids; pass {choices}")
+    return best
+
+
+def _may_be_ids(table: Table, name: str) -> bool:
+    """Whether the column's first cells mostly differ, and are no fractions."""
+    cells = pc.cast(table.columns[name][:_SAMPLE_ROWS], pa.string()).fill_null("")
+    return len(pc.unique(cells)) > max(len(cells) // 2, 1) and not matches(cells, FRACTION).any()
+
+
+def _places(table: Table, name: str, index: IdIndex) -> Ids:
+    """The position of each of a column's cells among the known ids, or -1."""
+    numbers = whole_numbers(table.columns[name])
+    return index.find(_as_known(as_ids(table.text(name) if numbers is None else numbers), index))
+
+
+def _as_known(ids: Ids, index: IdIndex) -> Ids:
+    """The ids without the apostrophes that our own CSV files put in front of a formula."""
+    if ids.dtype != object or not pc.any(pc.starts_with(pa.array(ids), "'")).as_py():
+        return ids
+    plain = np.array(list(map(unescaped, ids)), object)
+    return plain if (index.find(plain) >= 0).sum() >= (index.find(ids) >= 0).sum() else ids

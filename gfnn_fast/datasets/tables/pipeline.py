@@ -1,0 +1,147 @@
+"""From a user's files to a graph or a data set: read, choose columns, join, encode."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gfnn_fast._support.text import listed
+from gfnn_fast.data import Dataset
+from gfnn_fast.datasets import formats
+from gfnn_fast.datasets.files import DataError, blaming
+from gfnn_fast.datasets.reader import Reader
+from gfnn_fast.datasets.tables import names
+from gfnn_fast.datasets.tables.alignment import aligned_array, aligned_table
+from gfnn_fast.datasets.tables.copies import label_copies
+from gfnn_fast.datasets.tables.edges import edge_list
+from gfnn_fast.datasets.tables.encoder import Encoder
+from gfnn_fast.datasets.tables.features import choose_columns, repeats_enough
+from gfnn_fast.datasets.tables.join import join
+from gfnn_fast.datasets.tables.labels import read_labels
+from gfnn_fast.datasets.tables.nodes import Part
+from gfnn_fast.datasets.tables.splits import read_split
+from gfnn_fast.datasets.tables.table import Table
+from gfnn_fast.graph import Graph
+from gfnn_fast.reading import Encoding
+
+
+class Files(NamedTuple):
+    """Each is a path or a DataFrame. `nodes` may be a list, with a table for each side."""
+
+    edges: Any
+    nodes: Any = None
+    features: Any = None
+    label_file: Any = None
+
+
+def read_graph(files: Files, reader: Reader) -> Graph:
+    return reader.finish_graph(_joined(files, reader)[0])
+
+
+def read_dataset(files: Files, reader: Reader, name: str = "") -> Dataset:
+    graph, parts = _joined(files, reader)
+    table = aligned_table([part for part in parts if part.role != "labels"], graph, reader)
+    own_labels = aligned_table([part for part in parts if part.role == "labels"], graph, reader)
+    if not (table.columns or own_labels.columns):
+        reason = "has no node table (--nodes) or label file (--label-file) with it"
+        reader.refuse_unused("the graph", reason, "label", "split_column", "columns")
+    encoder = Encoder(table, aligned_array(parts, graph, reader), reader.options.day_first)
+    encoding = reader.encoding if encoder.suits(reader.encoding) else None
+    data = Dataset(graph, np.empty((graph.num_nodes, 0)), np.full(graph.num_nodes, -1))
+    if encoding is None or reader.earlier:  # A model's encoding alone asks for no labels.
+        data, jobs, has_split = _with_labels(data, table, own_labels, reader)
+        encoding = encoding or _chosen_encoding(data, encoder, jobs, has_split, reader)
+    features = encoder.encoded(encoding, reader.notes)
+    reader.found(encoding=encoding)
+    source = parts[0].source if parts and parts[0].role == "nodes" else formats.name_of(files.edges)
+    with blaming(parts[-1].source if parts else source):
+        data = replace(data, features=features, table=encoder if table.columns else None)
+    data = replace(data, encoding=encoding) if encoding.columns else data
+    return reader.finish(data, name or Path(source).name)
+
+
+def _joined(files: Files, reader: Reader) -> tuple[Graph, list[Part]]:
+    tables = [*files.nodes] if isinstance(files.nodes, list | tuple) else [files.nodes]
+    given = [*(("nodes", one) for one in tables), ("features", files.features)]
+    given.append(("labels", files.label_file))
+    parts = [formats.open_part(one, role, reader) for role, one in given if one is not None]
+    network = formats.open_network(files.edges, reader)
+    if len(tables) > (2 if reader.options.bipartite else 1):
+        raise DataError("give one node table, or one for each side together with --bipartite")
+    links = network.links
+    if isinstance(links, Table):
+        links = edge_list(links, [part.table for part in parts if part.table], reader)
+    roles = {part.role for part in parts} - {"nodes"}  # These replace what the graph's file holds.
+    own_parts = [part for part in network.parts if part.role not in roles]
+    return join(links, [*own_parts, *parts], network.is_numbered, reader)
+
+
+def _with_labels(
+    data: Dataset, table: Table, own_labels: Table, reader: Reader
+) -> tuple[Dataset, list[str], bool]:
+    """The data with its labels and split, the columns that they took, and if a split was given."""
+    tables = [one for one in (own_labels, table) if one.columns] or [table]
+    split_table, split_names = _split_columns(tables, reader)
+    label_names = _label_columns(tables[0], tables[0] is own_labels, split_names, reader)
+    jobs = [*label_names, *split_names] if tables[0].headed or tables[0] is table else []
+    if own_labels.columns and (copy := table.headed_by(names.LABELS)):
+        jobs.append(copy)
+    if not label_names:
+        return data, jobs, False
+    reader.choose(label=label_names)
+    labels, classes = read_labels(tables[0], label_names, reader)
+    splits = [read_split(split_table, split_names, labels, reader.notes)] if split_names else []
+    data = Dataset(data.graph, data.features, labels, splits, classes)
+    if unlabelled := int((~data.labelled).sum()):
+        reader.notes.append(f"{unlabelled:,} nodes are unlabelled")
+    return data, jobs, bool(splits)
+
+
+def _split_columns(tables: list[Table], reader: Reader) -> tuple[Table, list[str]]:
+    wanted, is_given = reader.options.split_column, "split_column" in reader.given
+    for table in tables:
+        if wanted and (table.matching(wanted) or (table is tables[-1] and is_given)):
+            return table, [table.column(wanted)]
+        for usual in () if wanted else (names.SPLIT, names.MASKS):
+            if len(found := [n for one in usual if (n := table.headed_by([one]))]) == len(usual):
+                reader.choose(split_column=found[0] if len(found) == 1 else None)
+                reader.notes += [f"the split comes from {listed(found)}"] if found[1:] else []
+                return table, found
+    return tables[0], []
+
+
+def _label_columns(table: Table, is_own_file: bool, taken: list[str], reader: Reader) -> list[str]:
+    if wanted := reader.options.label:
+        if "label" not in reader.given and not any(map(table.matching, wanted)):
+            return []  # An earlier reading named the column, and these files have no labels.
+        if not (found := [name for name in table.select(wanted) if name != table.index]):
+            raise DataError(f"{table.source}: {listed(wanted)} is the id column, not a label")
+        return found
+    name = table.headed_by(names.LABELS)
+    if is_own_file and not name:
+        return [n for n in table.names if n not in (*taken, table.index) and not names.is_index(n)]
+    # Drawing programs head a node's caption "Label", and captions hardly repeat.
+    is_label = name and name != table.index and (is_own_file or repeats_enough(table.text(name)))
+    return [name] if name and is_label else []
+
+
+def _chosen_encoding(
+    data: Dataset, encoder: Encoder, jobs: list[str], has_split: bool, reader: Reader
+) -> Encoding:
+    table, options = encoder.table, reader.options
+    ignore = [
+        one for one in options.ignore or () if table.matching(one) or "ignore" in reader.given
+    ]
+    unused = {*jobs, table.index, *table.select(ignore)}
+    chosen = [n for n in table.select(options.columns or ()) or table.names if n not in unused]
+    rows, copies = np.ones(data.graph.num_nodes, bool), []
+    if data.splits and options.inductive:
+        rows = np.isin(np.arange(rows.size), data.splits[0].train)
+    if data.splits and not options.columns:
+        # The test labels of the user's own split decide nothing. A drawn one has seen all labels.
+        split = data.splits[0]
+        seen = [split.train, split.val] if has_split else [split.train, split.val, split.test]
+        copies = label_copies(table, chosen, data.labels, np.sort(np.concatenate(seen)))
+    columns = choose_columns(table, chosen, copies, rows, reader)
+    return Encoding(columns, encoder.array.shape[1])

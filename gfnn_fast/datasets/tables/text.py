@@ -1,0 +1,208 @@
+"""Delimited text as a `Table` of strings, whose first row may still be a header.
+
+Arrow does the parsing. It knows no comments, and it lets a quote that is never closed swallow the
+rest of the file, so both are seen to before it starts.
+"""
+
+import io
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import reduce
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
+
+from gfnn_fast._support.resources import thread_count
+from gfnn_fast._support.text import listed
+from gfnn_fast.datasets.files import DataError
+from gfnn_fast.datasets.reader import Reader
+from gfnn_fast.datasets.tables.dialect import MARK, find_delimiter, split_rows
+from gfnn_fast.datasets.tables.numbers import decimal_mark, is_number
+from gfnn_fast.datasets.tables.table import Row, Table, matches, numbered
+
+MAX_COLUMNS = 100_000
+COMMENT_DOUBT = "may be a comment or a row; pass --comments or --no-comments"
+RAGGED_ADVICE = "mend it, put '# ' in front if it is a remark, or pass --format adjacency-list"
+
+_BLOCK_BYTES = 16 << 20  # No row may be longer.
+_PIECE_BYTES, _PIECE_BYTES_PER_COLUMN = 1 << 20, 1 << 14
+
+
+def read_delimited(source: str, content: bytes, reader: Reader) -> Table:
+    """`content` is as `files.read_text` gives it."""
+    text = _Text(source, content, reader)
+    start, titles = text.top()
+    # If every line is a row, our own threads, which do not outlive the call as Arrow's would, can
+    # each take some lines.
+    cuts, step = [start], max(_PIECE_BYTES, _PIECE_BYTES_PER_COLUMN * text.width)
+    while not text.spans_lines and (cut := text.content.find(b"\n", cuts[-1] + step, -1) + 1):
+        cuts.append(cut)
+    with ThreadPoolExecutor(thread_count()) as pool:
+        columns = pa.concat_tables(pool.map(text.parse, cuts, [*cuts[1:], None])).columns
+    decimal: str | None = reader.options.decimal
+    if decimal is None and text.delimiter != ",":
+        decimal = decimal_mark(columns) or ("?" if text.delimiter == ";" else None)
+    reader.files.append(f"{source}: cells are separated by {text.delimiter!r}")
+    if text.comments:
+        reader.notes.append(f"{source}: skipped {len(text.comments):,} comment lines")
+    above = [text.split(line.lstrip("#%/ ")) for at, line in text.comments if at <= start]
+    table = Table(source, numbered(columns), None, decimal, titles=titles, comments=above)
+    return without_padding(table, reader)
+
+
+def without_padding(table: Table, reader: Reader) -> Table:
+    """The table without its empty rows, and without empty columns at its right edge."""
+    columns, within = list(table.columns.values()), 0
+    while len(columns) > 1 and not pc.max(pc.binary_length(columns[-1])).as_py():
+        columns.pop()
+    if not pc.min(pc.binary_length(columns[0])).as_py():
+        filled = reduce(pc.or_, (pc.not_equal(cells, "") for cells in columns))
+        rows, columns = np.flatnonzero(filled), [cells.filter(filled) for cells in columns]
+        within = int(rows[-1] - rows[0] + 1 - rows.size)
+        if count := len(table) - rows.size:
+            reader.notes.append(f"{table.source}: skipped {count:,} empty rows")
+    return replace(table, columns=numbered(columns), empty_rows=within)
+
+
+class _Text:
+    """A file's text, in which comments have become blank lines and each quote is closed."""
+
+    def __init__(self, source: str, content: bytes, reader: Reader) -> None:
+        self.source, self.content, self._options = source, content, reader.options
+        self.delimiter, sample = find_delimiter(source, content, reader.options)
+        self.width = len(sample[0])
+        if self.width > MAX_COLUMNS:
+            limit = (
+                f"past the limit of {MAX_COLUMNS:,}; pass so many numbers as a .npy or .npz array"
+            )
+            raise DataError(f"{source} has {self.width:,} columns, {limit}")
+        self._starts_with_numbers = all(is_number(row[0]) for row in sample[len(sample) // 2 :])
+        self.has_quotes = reader.options.quotes is not False and b'"' in content
+        self.comments: list[tuple[int, str]] = []  # Each with its place, as if it were cut out.
+        self.spans_lines = False  # Whether a cell has a line break.
+        self._shortened = 0
+        first_row = re.search(rf"(?m)^(?!{MARK} |[ \t]*$)".encode(), content)
+        self._top_end = first_row.start() if first_row else len(content)
+        self._tidy()
+
+    def split(self, line: str) -> Row:
+        return next(split_rows([line], self.delimiter, self._options), [])
+
+    def _tidy(self) -> None:
+        """Go through the text as far as it has comments, or quotes that are not plain."""
+        pattern, mark = rf"(?m)^(?P<comment>{MARK}.*)", rf"\x{ord(self.delimiter):02x}"
+        end = self._end_of_last(b"#", b"%", b"/")
+        if self.has_quotes:
+            pattern += rf'|(?<![^\n{mark}]) *?(?P<quoted>"[^"]*+(?:""[^"]*+)*+"?)'
+            plain = rf'(?:(?:"(?:[^"\n]|"")*"| *(?:[^" \n{mark}][^\n{mark}]*)?)[\n{mark}])*'
+            quoted = pa.array([self.content[: self._end_of_last(b'"')]], pa.large_binary())
+            if not matches(quoted, plain)[0]:
+                end = len(self.content)
+            elif not re.search(rb"\n *(?:#|%|//)", b"\n" + self.content[:end]):
+                return
+        if end:
+            tidied = re.sub(pattern.encode(), self._tidied, self.content[:end])
+            self.content = tidied + memoryview(self.content)[end:]
+
+    def _end_of_last(self, *marks: bytes) -> int:
+        """The end of the last line that has one of these, or 0."""
+        place = max(map(self.content.rfind, marks))
+        return self.content.find(b"\n", place) + 1 if place >= 0 else 0
+
+    def _tidied(self, found: re.Match[bytes]) -> bytes:
+        if found["comment"] is None:
+            return self._checked_cell(found)
+        if not self._is_comment(found[0].decode(), found.start()):
+            return found[0]
+        self.comments.append((found.start() - self._shortened, found[0].decode()))
+        self._shortened += len(found[0])
+        return b""
+
+    def _is_comment(self, line: str, place: int) -> bool:
+        """Among words, "#tag,ann" is a row, and "# tag,ann" may be one."""
+        if self._options.comments is not None:
+            return self._options.comments
+        cells, is_top = len(self.split(line)), place <= self._top_end
+        if self._starts_with_numbers or cells == 1 < self.width:
+            return True
+        if not re.match(f"{MARK} ", line):
+            return is_top and cells != self.width and '"' not in line
+        if cells == self.width and not is_top:
+            raise self._fault(place, COMMENT_DOUBT)
+        # At the top it may be a title or a header too, so the search for the header decides.
+        return cells != self.width or self.delimiter == " " or self.width == 1
+
+    def _checked_cell(self, found: re.Match[bytes]) -> bytes:
+        """A quoted cell without the spaces before it, with which Arrow would not see the quote."""
+        cell, after = found["quoted"], found.string[found.end() : found.end() + 1].decode("latin1")
+        if lines := cell.count(b"\n"):
+            self.spans_lines = True
+            if after not in ("\n", self.delimiter):
+                problem = 'has a quote left open; close it, or pass --no-quotes if " is plain text'
+                raise self._fault(found.start(), problem)
+            is_like_rows = cell.count(self.delimiter.encode()) == lines * (self.width - 1)
+            if is_like_rows and not self._options.quotes:
+                problem = f"has a quote that takes in {lines:,} more lines, which look like rows"
+                raise self._fault(found.start(), f"{problem}; pass --quotes or --no-quotes")
+        return cell
+
+    def top(self) -> tuple[int, list[Row]]:
+        """Where the rows of the usual length start, and the other rows above them."""
+        stream, start, titles = io.BytesIO(self.content), 0, list[Row]()
+        for row in split_rows(map(bytes.decode, stream), self.delimiter, self._options):
+            if any(row) and len(row) == self.width:
+                return start, titles
+            start = stream.tell()
+            titles += [row] if any(row) else []
+        raise DataError(f"{self.source} has no rows")
+
+    def parse(self, begin: int, end: int | None) -> pa.Table:
+        names, uneven = [str(number) for number in range(self.width)], []
+
+        def on_uneven_row(row: Any) -> str:
+            uneven.append(row)
+            return "error" if row.text.strip(f" \t{self.delimiter}") else "skip"
+
+        piece = self.content[begin:end]
+        piece = _single_spaces(piece, self.has_quotes) if self.delimiter == " " else piece
+        reading = ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=names)
+        parsing = ParseOptions(
+            delimiter=self.delimiter,
+            quote_char=self.has_quotes and '"',
+            newlines_in_values=self.spans_lines,
+            invalid_row_handler=on_uneven_row,
+        )
+        as_text = ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string()))
+        try:
+            table = read_csv(pa.BufferReader(piece), reading, parsing, as_text)
+        except pa.ArrowInvalid as error:
+            if not uneven:
+                raise DataError(f"{self.source} cannot be read as a table: {error}") from None
+            row = uneven[-1]
+            before = (b"\n" + piece).find(f"\n{row.text}\n".encode())
+            problem = f"has {row.actual_columns:,} cells where the others have {self.width:,}"
+            skipped = piece.count(b"\n", 0, before)
+            raise self._fault(begin, f"{problem}; {RAGGED_ADVICE}", skipped) from None
+        if piece.isascii() and not any(c.encode() in piece for c in {*" \t"} - {self.delimiter}):
+            return table
+        return pa.table(list(map(pc.utf8_trim_whitespace, table.columns)), names)
+
+    def _fault(self, place: int, problem: str, lines_on: int = 0) -> DataError:
+        number = self.content.count(b"\n", 0, place) + lines_on
+        line = next(islice(io.BytesIO(self.content), number, None)).decode().strip()
+        return DataError(f"{self.source}, line {number + 1:,}: {listed([line])} {problem}")
+
+
+def _single_spaces(text: bytes, has_quotes: bool) -> bytes:
+    """Aligned columns, with each run of spaces and tabs outside quotes made one space."""
+    parts = text.split(b'"') if has_quotes else [text]
+    outside = b"\0".join(parts[::2]).replace(b"\t", b" ")
+    while b"  " in outside:
+        outside = outside.replace(b"  ", b" ")
+    parts[::2] = outside.replace(b"\n ", b"\n").replace(b" \n", b"\n").lstrip(b" ").split(b"\0")
+    return b'"'.join(parts)

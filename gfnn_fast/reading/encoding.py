@@ -1,0 +1,61 @@
+"""How the columns of a node table become features; a saved model carries this."""
+
+import json
+from dataclasses import asdict, dataclass
+
+
+@dataclass(frozen=True)
+class Column:
+    """A text column, which has `categories`, or else a column of numbers or dates."""
+
+    name: str
+    fill: float = 0.0  # The value of an empty cell, before the offset is taken off.
+    categories: tuple[str, ...] = ()  # Each has a feature of its own.
+    shared: int = 0  # The number of further features, into which all other texts are hashed.
+    offset: float = 0.0  # It is subtracted, so that float32 keeps the differences between rows.
+    marks_gaps: bool = False  # Whether a second feature is 1 where the cell is empty.
+    dates: bool = False  # Whether the cells are dates or times, which become days since 1970.
+    day_first: bool | None = None  # How the dates were written, if they showed it.
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        if self.categories:
+            shared = (f"{self.name}=other {number + 1}" for number in range(self.shared))
+            return (*(f"{self.name}={category}" for category in self.categories), *shared)
+        return (self.name, f"{self.name} is missing") if self.marks_gaps else (self.name,)
+
+    @property
+    def width(self) -> int:
+        return len(self.categories) + self.shared if self.categories else 1 + self.marks_gaps
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The features in order: those of `columns`, then `array_width` from a feature array."""
+
+    columns: tuple[Column, ...]
+    array_width: int = 0
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        named = (name for column in self.columns for name in column.feature_names)
+        return (*named, *(f"feature {number + 1}" for number in range(self.array_width)))
+
+    @property
+    def width(self) -> int:
+        return sum(column.width for column in self.columns) + self.array_width
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), allow_nan=False)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Encoding":
+        try:
+            stored = json.loads(text)
+            columns = tuple(
+                Column(**one | {"categories": tuple(map(str, one["categories"]))})
+                for one in stored["columns"]
+            )
+            return cls(columns, int(stored["array_width"]))
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"the stored column encoding is damaged: {error!r}") from error

@@ -1,0 +1,75 @@
+"""The options of every reader. They are keywords in Python, and flags of every command."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, get_args, get_origin
+
+from gfnn_fast._support.arguments import one_of
+
+Format = Literal["edge-list", "edge-index", "matrix", "adjacency-list", "sif"]
+
+
+def _option(help: str, metavar: str | None = None, default: Any = None) -> Any:
+    return field(default=default, metadata={"help": help, "metavar": metavar})
+
+
+@dataclass(frozen=True)
+class Options:
+    """An option that is None is left to the evidence in the files (docs/tables.md).
+
+    A column goes by its name, by its number from 1 (-1 is the last), or by a pattern like "tag_*".
+    """
+
+    label: list[str] | None = _option("Label column; several mean multi-label.", "COLUMN")
+    id_column: list[str] | None = _option("Ids of each table in turn, or 'row'.", "COLUMN")
+    source_column: str | None = _option("First end of each edge.", "COLUMN")
+    target_column: str | None = _option("Second end of each edge.", "COLUMN")
+    weight_column: str | None = _option("Edge weights.", "COLUMN")
+    split_column: str | None = _option("Holds train, val or test.", "COLUMN")
+    columns: list[str] | None = _option("Use only these as features.", "COLUMN")
+    ignore: list[str] | None = _option("Leave these columns out.", "COLUMN")
+    unweighted: bool = _option("Give every edge weight 1.", default=False)
+    merge: Literal["sum", "max", "mean"] | None = _option("Combine a repeated pair's weights.")
+    self_loops: Literal["drop", "keep"] = _option("The input's own loops.", default="drop")
+    bipartite: bool | None = _option("Keep the ids of the edges' two columns apart.")
+    unknown_nodes: Literal["drop", "add"] | None = _option("Nodes that a table lacks.")
+    inductive: bool | None = _option("Hide all but the training nodes while training.")
+    unlabelled: list[str] | None = _option("A label that means none, such as -1.", "LABEL")
+    label_separator: str | None = _option("What parts the labels in one cell.", "MARK")
+    format: Format | None = _option("How the graph file lists its edges.")
+    sheet: list[str] | None = _option("Sheet of a workbook, or variable of a .mat file.", "NAME")
+    header: bool | None = _option("Whether the edge list's first row names its columns.")
+    node_header: bool | None = _option("The same, for the tables about nodes.")
+    delimiter: str | None = _option("What parts the cells of a row.", "MARK")
+    quotes: bool | None = _option('Whether " encloses cells.')
+    comments: bool | None = _option("Whether rows that start with #, % or // are comments.")
+    decimal: Literal[".", ","] | None = _option("Decimal mark.")
+    day_first: bool | None = _option("Whether 01/02/2024 is in February.")
+    encoding: str = _option("Text encoding, such as cp1252.", "NAME", "utf-8")
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            if (value := getattr(self, option.name)) is not option.default:
+                object.__setattr__(self, option.name, _checked(option.name, value, option.type))
+        if self.delimiter is not None and len(self.delimiter.encode()) != 1:
+            raise ValueError(f"delimiter must be one ASCII character, not {self.delimiter!r}")
+
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        values = ((option, getattr(self, option.name)) for option in fields(self))
+        return {option.name: value for option, value in values if value != option.default}
+
+
+def _checked(name: str, value: Any, declared: Any) -> Any:
+    """The value in its declared type. One name stands for a list, and a number for its text."""
+    kind = declared if get_origin(declared) in (None, Literal) else get_args(declared)[0]
+    if get_origin(kind) is list:
+        return [str(one) for one in ([value] if isinstance(value, str | int) else value)]
+    if kind is str:
+        return str(value)
+    one_of(value, name, get_args(kind) or (True, False))
+    return bool(value) if kind is bool else value
+
+
+def flag(name: str) -> str:
+    """An option's spelling on the command line."""
+    return "--" + name.replace("_", "-")

@@ -1,0 +1,61 @@
+"""The record of every choice that reading a graph or a data set made."""
+
+import json
+import shlex
+from dataclasses import dataclass, field
+from typing import Any
+
+from gfnn_fast._support.text import printable
+from gfnn_fast.reading.encoding import Encoding
+from gfnn_fast.reading.options import Options, flag
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How some files were read. Pass it as `like=` to read other files in the same way."""
+
+    format: str
+    options: Options = field(default_factory=Options)  # Those given, and those recognised.
+    direction: str = "undirected"
+    one_way_edges: int = 0  # The edges that were listed in one direction only.
+    sides: tuple[str, ...] = ()  # The names of a two-sided graph's sides.
+    class_names: tuple[str, ...] = ()
+    encoding: Encoding | None = None
+    left_out: dict[str, str] = field(default_factory=dict)  # Why a column is no feature.
+    files: tuple[str, ...] = ()  # How each text table is laid out.
+    notes: tuple[str, ...] = ()  # What was skipped, filled or drawn, with the counts.
+
+    def lines(self) -> list[str]:
+        """The record in words. The first line has the options as a command takes them."""
+        words = []
+        for name, value in self.options.given().items():
+            if isinstance(value, bool):
+                words.append(flag(name if value else f"no_{name}"))
+            else:
+                values = value if isinstance(value, list) else [value]
+                words += [f"{flag(name)} {shlex.quote(one)}" for one in values]
+        options = f" with {' '.join(words)}" if words else ""
+        summary = f"read as {self.direction} {self.format}{options}"
+        return [printable(line) for line in (summary, *self.files, *self.notes)]
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines())
+
+    def to_dict(self) -> dict[str, Any]:
+        """The record as values that JSON can hold."""
+        encoding = self.encoding and json.loads(self.encoding.to_json())
+        return vars(self) | {"options": self.options.given(), "encoding": encoding}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Reading":
+        try:
+            given: dict[str, Any] = {
+                name: tuple(value) if isinstance(value, list) else value
+                for name, value in stored.items()
+            }
+            given["options"] = Options(**stored["options"])
+            if stored["encoding"]:
+                given["encoding"] = Encoding.from_json(json.dumps(stored["encoding"]))
+            return cls(**given)
+        except (AttributeError, KeyError, TypeError) as error:
+            raise ValueError(f"this is no record of a reading: {error!r}") from error
