@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from gfnn_fast.graph import Graph
 
 _MAIN_PANEL = "Your own tables"
+_KEYWORD = inspect.Parameter.KEYWORD_ONLY
 
 
 def _file(text: str) -> Any:
@@ -70,10 +71,12 @@ def _stored_reading(path: Path) -> Reading:
 def _as_parameter(option: "dataclasses.Field[Any]") -> inspect.Parameter:
     names = [flag(option.name)] if option.type is bool else []  # It has no "--no-" form.
     panel = _MAIN_PANEL if option.name == "label" else "How to read them"
-    declared = typer.Option(*names, **option.metadata, rich_help_panel=panel)
-    kind = inspect.Parameter.KEYWORD_ONLY
-    annotation = Annotated[option.type, declared]  # type: ignore[name-defined]
-    return inspect.Parameter(option.name, kind, default=option.default, annotation=annotation)
+    shown = option.default if isinstance(option.default, str) else False
+    declared = typer.Option(*names, **option.metadata, show_default=shown, rich_help_panel=panel)
+    # Every flag starts as None, so that one which is passed wins over --like, even at its default.
+    kind: Any = option.type
+    annotation: Any = Annotated[kind | None, declared]
+    return inspect.Parameter(option.name, _KEYWORD, default=None, annotation=annotation)
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
@@ -81,7 +84,7 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     *files, _ = inspect.signature(Source).parameters.values()
     options = list(map(_as_parameter, dataclasses.fields(Options)))
     parameters = [
-        expanded.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        expanded.replace(kind=_KEYWORD)
         for parameter in inspect.signature(command, eval_str=True).parameters.values()
         for expanded in ([*files, *options] if parameter.name == "source" else [parameter])
     ]

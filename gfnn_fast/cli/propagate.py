@@ -61,7 +61,8 @@ def propagate(
     if source.features is not None and from_zarr:
         graph, x = _with_store(source, source.features)
     else:
-        if source.features and source.nodes and "columns" not in source.options:
+        is_array = source.features and source.features.suffix in (".npy", ".npz")
+        if is_array and source.nodes and "columns" not in source.options:
             # The table only names the array's rows.
             source = replace(source, options=source.options | {"ignore": ["*"]})
         data = load_data(source, need_labels=False)

@@ -9,7 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gfnn_fast.datasets.files import COMPRESSED, DataError, check_inflation, plain_name, reading
+from gfnn_fast.datasets.files import (
+    ARCHIVE_BYTES,
+    COMPRESSED,
+    DataError,
+    check_inflation,
+    plain_name,
+    reading,
+)
 
 _SHORT_TAR_SUFFIXES = {".tgz": ".gz", ".tbz2": ".bz2", ".txz": ".xz"}
 _BLOCK = 1 << 20
@@ -26,7 +33,11 @@ def unpacked(path: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
         (folder := Path(temporary, path.name)).mkdir()  # So that messages name the archive.
         (unzip if path.suffix.lower() == ".zip" else _untar)(path, folder)
-        yield folder
+        outer = ARCHIVE_BYTES.set(min(path.stat().st_size, ARCHIVE_BYTES.get()))
+        try:
+            yield folder
+        finally:
+            ARCHIVE_BYTES.reset(outer)
 
 
 @contextmanager

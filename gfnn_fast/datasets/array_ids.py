@@ -9,6 +9,7 @@ import csv
 import hashlib
 import io
 import json
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ from gfnn_fast.graph import Graph
 from gfnn_fast.graph.ids import side_id
 
 _ARRAY_SUFFIXES = (".npy", ".npz", ".zarr")
-_STRETCHES, _ROWS_PER_STRETCH = 8, 256  # The rows behind a fingerprint.
+_STRETCHES, _CELLS_PER_STRETCH = 16, 1 << 20  # The rows behind a fingerprint.
 _TWO_SIDED = ["side", "id"]
 
 
@@ -120,9 +121,11 @@ def _digest(content: bytes) -> str:
 
 def _fingerprint(array: Any) -> str:
     """A digest of some stretches of rows, so that a huge array is not read whole for it."""
-    last = max(array.shape[0] - _ROWS_PER_STRETCH, 0)
-    digest = hashlib.sha256(str(array.shape[0]).encode())
-    for start in np.linspace(0, last, _STRETCHES, dtype=int).tolist():
-        rows = array[start : start + _ROWS_PER_STRETCH]
+    count, step = array.shape[0], _CELLS_PER_STRETCH // max(math.prod(array.shape[1:]), 1) + 1
+    digest = hashlib.sha256(str(count).encode())
+    for start in np.linspace(
+        0, max(count - step, 0), min(count // step + 1, _STRETCHES), dtype=int
+    ):
+        rows = array[int(start) : int(start) + step]
         digest.update((rows.data if is_sparse(rows) else np.asarray(rows)).tobytes())
     return digest.hexdigest()

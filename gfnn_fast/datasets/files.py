@@ -6,11 +6,13 @@ import json
 import lzma
 import os
 import pickle
+import sys
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,8 @@ from gfnn_fast._support.resources import format_size, parse_size
 from gfnn_fast._support.text import printable
 
 COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+# While an archive is open, its own size bounds how far the compressed files in it may inflate.
+ARCHIVE_BYTES = ContextVar("archive_bytes", default=sys.maxsize)
 
 _FREE_BYTES = 256 << 20
 _INFLATION = 200
@@ -71,7 +75,8 @@ def reading(path: Path, *others: type[Exception]) -> Iterator[None]:
 
 def check_inflation(path: Path, inflated: int) -> None:
     chosen = os.environ.get("GFNN_MAX_INFLATED")
-    limit = parse_size(chosen) if chosen else max(_FREE_BYTES, _INFLATION * path.stat().st_size)
+    size = min(path.stat().st_size, ARCHIVE_BYTES.get())
+    limit = parse_size(chosen) if chosen else max(_FREE_BYTES, _INFLATION * size)
     if inflated > limit:
         raise DataError(
             f"{path} inflates past the limit of {format_size(limit)}; "
@@ -79,7 +84,7 @@ def check_inflation(path: Path, inflated: int) -> None:
         )
 
 
-def check_declared(path: Path, count: int, what: str, entries: int) -> None:
+def check_declared(path: Path | str, count: int, what: str, entries: int) -> None:
     """Refuse a count that the file only declares and that its `entries` cannot account for."""
     limit = _FREE_COUNT + _COUNT_PER_ENTRY * entries
     if not 0 <= count <= limit:

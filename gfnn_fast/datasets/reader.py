@@ -31,6 +31,8 @@ class Reader:
         self.encoding = like.encoding if isinstance(like, Reading) else like
         if "weight_column" in options:
             options.setdefault("unweighted", False)
+        elif options.get("unweighted"):
+            options["weight_column"] = None
         self.options = replace(self.earlier.options if self.earlier else Options(), **options)
         self.record = Reading("edge list")
         self.files: list[str] = []
@@ -44,17 +46,28 @@ class Reader:
         """Set fields of the record."""
         self.record = replace(self.record, **facts)
 
-    def named_columns(self) -> list[str]:
-        """Every column that an option or an earlier encoding names."""
+    def is_inherited(self, option: str) -> bool:
+        """Whether an option's value comes from the earlier reading."""
+        earlier = self.earlier and getattr(self.earlier.options, option)
+        return bool(earlier) and option not in self.given
+
+    @property
+    def earlier_classes(self) -> tuple[str, ...]:
+        is_same_label = self.earlier and self.earlier.options.label in (None, self.options.label)
+        return self.earlier.class_names if self.earlier and is_same_label else ()
+
+    def named_columns(self, of_edges: bool) -> list[str]:
+        """Every column of the edge list, or of the other tables, that is known by name."""
         options = self.options
-        lists = options.label, options.id_column, options.columns, options.ignore
         named = [options.source_column, options.target_column, options.weight_column]
-        named += [options.split_column, *(name for each in lists for name in each or ())]
-        named += [column.name for column in self.encoding.columns] if self.encoding else []
+        if not of_edges:
+            lists = options.label, options.id_column, options.columns, options.ignore
+            named = [options.split_column, *(name for each in lists for name in each or ())]
+            named += [column.name for column in self.encoding.columns] if self.encoding else []
         return [name for name in named if name]
 
     def refuse_unused(self, source: object, reason: str, *names: str) -> None:
-        """An option that the user passed is never ignored in silence."""
+        """Refuse those of these options that the user passed, rather than ignore them."""
         if unused := [flag(name) for name in names if name in self.given]:
             raise DataError(f"{source} {reason}, so {', '.join(unused)} does not apply")
 
@@ -79,6 +92,15 @@ class Reader:
                 f"{source}: an adjacency matrix must be square, not {matrix.shape}; "
                 "pass --bipartite if its rows and its columns are two kinds of node"
             )
+        self.check_values(source, matrix)
+        with blaming(source):
+            # The mirror image in a symmetric matrix is no repeat, to be counted or summed.
+            with suppress(AsymmetryError):
+                return Graph.from_scipy(matrix, **self._rules(node_ids))
+            return Graph.from_scipy(matrix, symmetrize=True, **self._rules(node_ids))
+
+    def check_values(self, source: object, matrix: Any) -> None:
+        """Make a sparse matrix's values fit to be weights, or refuse them."""
         if self.options.unweighted:
             matrix.data = matrix.data != 0
         if matrix.dtype.kind == "c" or first_bad_weight(matrix.data) is not None:
@@ -86,11 +108,6 @@ class Reader:
                 f"{source}: its values would be weights, which must be real, finite and not "
                 "negative; pass --unweighted to take each entry as an edge"
             )
-        with blaming(source):
-            # The mirror image in a symmetric matrix is no repeat, to be counted or summed.
-            with suppress(AsymmetryError):
-                return Graph.from_scipy(matrix, **self._rules(node_ids))
-            return Graph.from_scipy(matrix, symmetrize=True, **self._rules(node_ids))
 
     def _rules(self, node_ids: Any) -> dict[str, Any]:
         options = self.options

@@ -178,3 +178,16 @@ def test_a_comma_in_a_class_name(read):
     with pytest.raises(DataError, match="--label-separator"):
         read(doubtful, "y")
     assert [read(doubtful, "y", label_separator=mark).num_classes for mark in (",", "")] == [3, 2]
+
+
+def test_times_beside_a_zero_for_never(read):
+    assert len({*read({"seen": [0, *range(1_700_000_001, 1_700_000_004)]}).features.flat}) == 4
+
+
+def test_a_measurement_is_kept_whatever_its_name_and_seasons_are_no_dates(read):
+    data = read({"load_per_node": [0.5, 1.5, 2], "season": ["2011-12", "2012-13", "2011-12"]})
+    assert data.encoding.feature_names == ("load_per_node", "season=2011-12", "season=2012-13")
+
+
+def test_a_split_without_training_nodes(read):
+    assert read({"x": [1, 2], "y": ["a", "b"], "split": ["test"] * 2}, "y").num_features == 1

@@ -85,6 +85,8 @@ def test_networkx_text_formats(tmp_path, name, save, expected, nodes):
         ("g.sif", "1 pp 2 3\n4\n"),
         ("g.sif", "1\tbinds to\t2\r\n3\tpp\t1\t\r\n4\r\n"),
         ("g.adjlist", "1: 2, 3\n4:\n"),
+        ("g.adjlist", "1: 2,3\n2: 1\n4:\n"),
+        ("g.adjlist", '1 2 "3" # the hub\n4\n'),
         ("g.adjlist", "# neighbours\n1,2,3\n4\n"),
         (
             "g.gml",
@@ -116,6 +118,8 @@ def test_graphml_defaults_count(write):
         ("g.net", "*Vertices 2\n*Edges\n1 3\n", "'3', which is no vertex"),
         ("g.net", "*Vertices 2\n*Edges\n1 2 0,5\n", "two vertices and a weight"),
         ("g.net", "*Vertices 2\n*Edges\n1 2\n*Vector x\n*Vertices 2\n1\n2\n", r"section \*Vector"),
+        ("g.sif", "a pp b\nb\tpp\tc\n", "the tabs that other lines have"),
+        ("g.adjlist", "a 1\nb {}\n", "attributes on its lines"),
         ("g.sif", "a b\n", "lacks a relation"),
         ("g.json", '{"a": [1]}', "no lists of 'nodes'"),
         ("g.dot", "a -> b", "Graphviz DOT"),
@@ -145,9 +149,9 @@ def test_node_link_ends_that_may_be_ids_or_positions(write, as_positions):
     assert pairs(read_graph(folder)) == expected
     document["links"].reverse()
     write("a-G.json", json.dumps(document))
-    with pytest.raises(DataError, match="--id-column id or --id-column row"):
+    with pytest.raises(DataError, match="--link-ends ids or --link-ends places"):
         read_graph(folder)
-    assert pairs(read_graph(folder, id_column="row" if as_positions else "id")) == expected
+    assert pairs(read_graph(folder, link_ends="places" if as_positions else "ids")) == expected
 
 
 @pytest.mark.parametrize("delimiter", [",", ";", "\t", " "])
@@ -261,3 +265,32 @@ def test_inflation_stops_at_the_stated_limit(tmp_path, write, monkeypatch, name)
     monkeypatch.setenv("GFNN_MAX_INFLATED", "1MB")
     with pytest.raises(DataError, match="inflates past the limit"):
         read_graph(path)
+
+
+def test_gml_numbers_as_c_prints_them(write):
+    nodes = "node [ id 0 x 2e+05 ] node [ id 1 x NaN ]"
+    text = f"graph [ {nodes} edge [ source 0 target 1 weight 5e-05 ] ]"
+    data = load_dataset(write("g.gml", text))
+    assert (weights(data.graph), rows(data)) == ({(0, 1): 5e-05}, {0: [2e5], 1: [2e5]})
+
+
+def test_an_edge_list_under_another_formats_suffix(write):
+    assert pairs(read_graph(write("g.graph", "3 2\n"), format="edge-list")) == {(2, 3)}
+
+
+def test_a_compressed_file_in_an_archive_is_held_to_the_archives_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr("gfnn_fast.datasets.files._FREE_BYTES", 0)
+    stored = gzip.compress(b"0,1" + b"\n" * 2_000_000, compresslevel=1)
+    with zipfile.ZipFile(tmp_path / "g.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("e.csv.gz", stored)
+    monkeypatch.setattr("gfnn_fast.datasets.files._INFLATION", 1000)
+    assert 1000 * len(stored) > 2_000_000
+    with pytest.raises(DataError, match="inflates past the limit"):
+        read_graph(tmp_path / "g.zip")
+
+
+def test_a_parquet_text_that_every_row_repeats_counts_towards_the_limit(tmp_path, monkeypatch):
+    pd.DataFrame({"from": 0, "to": 1, "x": ["a" * 10_000] * 500}).to_parquet(tmp_path / "e.parquet")
+    monkeypatch.setenv("GFNN_MAX_INFLATED", "1MB")
+    with pytest.raises(DataError, match="inflates past the limit"):
+        read_graph(tmp_path / "e.parquet")

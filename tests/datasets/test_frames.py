@@ -2,6 +2,7 @@
 
 import datetime
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -86,3 +87,29 @@ def test_ids_of_mixed_types_and_missing_ids():
 def test_what_is_no_frame_is_named():
     with pytest.raises(TypeError, match="a path or a DataFrame as the edges frame, not ndarray"):
         read_graph(np.eye(2))
+
+
+def test_frames_whose_rows_and_columns_are_numbered():
+    assert pairs(read_graph(nx.to_pandas_adjacency(nx.path_graph(4)))) == {(0, 1), (1, 2), (2, 3)}
+    assert pairs(read_graph(pd.DataFrame([[5, 6], [6, 7], [7, 8]]).iloc[[0, 2]])) == {
+        (5, 6),
+        (7, 8),
+    }
+
+
+def test_a_named_index_may_be_an_end_and_named_axes_two_kinds():
+    staff = pd.DataFrame({"manager": [1, 1], "age": [30, 40]}, pd.Index([2, 3], name="employee"))
+    with pytest.raises(DataError, match="which two of the columns 'employee', 'manager', 'age'"):
+        read_graph(staff)
+    crossed = pd.crosstab(pd.Series([1, 2, 3], name="user"), pd.Series([2, 3, 1], name="item"))
+    with pytest.raises(DataError, match="--bipartite"):
+        read_graph(crossed)
+    assert read_graph(crossed, bipartite=True).num_nodes == 6
+
+
+def test_categories_of_numbers_and_of_intervals():
+    nodes = pd.DataFrame(
+        {"code": pd.Categorical([10, 20, 10]), "band": pd.cut([1, 1, 4], [0, 2, 4])}
+    )
+    names = read_tables(pd.DataFrame(EDGES), nodes.rename_axis("id")).encoding.feature_names
+    assert names == ("code=10", "code=20", "band=(0, 2]", "band=(2, 4]")

@@ -90,3 +90,24 @@ def test_layouts_and_generators_have_a_record_too(tmp_path):
 def test_a_bad_option_is_named(write, options, error, message):
     with pytest.raises(error, match=message):
         read_graph(write("e.csv", "0,1\n"), **options)
+
+
+def test_places_in_a_file_without_a_header_are_not_forced_on_one_with(write):
+    later = write("b.csv", "id,source,target\n40,1,2\n")
+    assert weights(read_graph(later, like=read_graph(write("a.txt", "1 2\n")).reading)) == {
+        (1, 2): 1
+    }
+    weighted = read_graph(write("a.txt", "1 2 5\n"), weight_column=3).reading
+    with pytest.raises(DataError, match="the earlier file had none"):
+        read_graph(later, like=weighted)
+
+
+def test_ends_and_ids_under_other_names_are_recognised_again(data, write):
+    edges = write("e2.csv", "from,to,amount\nx,y,1\n")
+    nodes = write("n2.csv", "id,size,city\ny,1,Oslo\nx,2,Rome\n")
+    assert rows(read_tables(edges, nodes, like=data.reading))["x"] == [2, 0, 1]
+
+
+def test_a_former_feature_cannot_become_the_label(data, write):
+    with pytest.raises(DataError, match="'city' was a feature before"):
+        read_tables(write("e.csv", EDGES), write("n.csv", NODES), "city", like=data.reading)

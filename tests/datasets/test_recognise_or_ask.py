@@ -104,7 +104,17 @@ def test_headers_that_name_the_ends(write, header, ends):
 
 @pytest.mark.parametrize(
     "header",
-    ["home,away,score1,score2", "who,whom,from_date,to_date", "x,y,start,end", "id,user_id,pal,n"],
+    [
+        "home,away,score1,score2",
+        "who,whom,from_date,to_date",
+        "x,y,start,end",
+        "id,user_id,pal,n",
+        "client,server,src_port,dst_port",
+        "employee,boss,from,to",
+        "drug,target,source,n",
+        "X1,X2,X3,X4",
+        "a,b,c,d",
+    ],
 )
 def test_headers_that_do_not(write, header):
     with asks(repr(header.split(",")[1]), "--source-column and --target-column"):
@@ -156,7 +166,14 @@ def test_whether_the_columns_may_be_two_kinds_of_node(write, header, body, is_as
         ("from,to\n1,2\n3,NaN\n", "'NaN' is no id", {}, None),
         ("from,to\n1,2\n3,1.23457E+15\n", "spreadsheet", {}, None),
         ("from,to\n1,2\n2.0,3\n", "write all ids alike", {}, None),
-        ("from,to\n1,2\nfrom,to\n2,3\n" + "3,4\n" * 9, "header again", {}, None),
+        ("from,to\n1,2\nfrom,to\n2,3\n" + "3,4\n" * 9, "--header", {}, None),
+        ("from,to\nann,NA\nbo,NA\n", "'NA' may mark a missing end", {"ids_as_typed": True}, 2),
+        ("1: 2\n2: 3\n3: 1\n", "part of a list", {"format": "adjacency-list"}, 3),
+        ("alice,bob\nuser1,dan99\ndan99,eve7\n", "--header", {"header": False}, 3),
+        ("# user,item\n1,1\n1,2\n2,1\n", "--bipartite", {"bipartite": True}, 3),
+        ("0,1,2\na,b,.5\nb,c,.7\n", "--header", {"header": True, "weight_column": "2"}, 2),
+        ("from to\n5 6 0.5\n6 7 2\n", "'from', 'to' has 2 cells", {}, None),
+        ("Report,,,\n,a,b,c\n" + "a,0,1,0\nb,1,0,1\nc,0,1,0\n", "--format", {}, None),
         ("3\n1 2\n2 3\n", "'3' has 1 cells", {}, None),
     ],
 )
@@ -259,3 +276,41 @@ def test_ids_may_outgrow_32_bits_late_in_one_column(write, monkeypatch):
     graph = read_graph(write("e.csv", f"source,target\n1,2\n2,3\n3,{2**31}\n2,{-(2**40)}\n"))
     assert graph.node_ids.tolist() == [-(2**40), 1, 2, 3, 2**31]
     assert graph.degrees.tolist() == [1, 1, 3, 2, 1]
+
+
+def test_a_first_edge_is_not_lost_to_an_option_for_the_nodes(write):
+    nodes = write("n.csv", "id,age,x\nann,1,1\nbob,2,2\ncy,3,3\n")
+    assert read_tables(write("e.csv", "ann,bob\nbob,cy\n"), nodes, ignore="a*").graph.num_edges == 2
+
+
+def test_a_node_table_as_r_writes_it(write):
+    nodes = write("n.txt", '"x" "label"\n"3" 0.5 "a"\n"2" 1.5 "b"\n"1" 2.5 "a"\n"0" 3.5 "b"\n')
+    data = read_tables(PATH, nodes)
+    assert (rows(data)[3], classes(data)[3]) == ([0.5], "a")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"nodes": "id,age\nu2,2\nu0,0\nu3,3\nu1,1\n"},
+        {"nodes": "id,x\n0,5\n1,5\n2,5\n3,5\n", "label_file": "name,y\nd,a\nc,a\nb,b\na,b\n"},
+    ],
+)
+def test_a_table_with_other_ids_is_not_joined_by_the_order_of_its_rows(write, files):
+    with asks("--id-column"):
+        read_tables(PATH, **{role: write(f"{role}.csv", text) for role, text in files.items()})
+
+
+def test_an_array_follows_the_node_table_whatever_holds_the_graph(write, tmp_path):
+    matrix = write("g.mtx", "%%MatrixMarket matrix coordinate pattern general\n4 4 1\n1 4\n")
+    np.save(tmp_path / "x.npy", [[20.0], [0], [30], [10]])
+    for edges in (PATH, matrix):
+        data = read_tables(edges, write("n.csv", "id\n2\n0\n3\n1\n"), features=tmp_path / "x.npy")
+        assert rows(data) == {node: [10 * node] for node in range(4)}
+
+
+def test_a_list_of_labels_that_pandas_may_have_headed(write):
+    labels = write("y.txt", "0\n1\n1\n2\n2\n")
+    with asks("--node-header"):
+        read_tables(PATH, label_file=labels)
+    assert read_tables(PATH, label_file=labels, node_header=True).graph.num_nodes == 4

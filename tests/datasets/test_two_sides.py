@@ -85,3 +85,10 @@ def test_konect_says_what_its_columns_are(write):
     path = write("out.x", "% bip unweighted\n1 1 1 1700\n2 1 1 1701\n")
     assert read_graph(path).reading.sides == ("left", "right")
     assert read_graph(path, bipartite=False).num_nodes == 2
+
+
+def test_a_column_that_refers_to_the_other_side_does_not_swap_the_tables(files, write):
+    users = write("people.csv", "id,age\n1,10\n2,20\n3,30\n")
+    items = write("user_rated.csv", ",id,price,user_id\n0,1,5,1\n1,2,6,1\n2,3,7,2\n")
+    data = read_tables(files[0], [users, items], bipartite=True, ignore="user_id")
+    assert data.encoding.feature_names[2:] == ("user:age", "item:price")

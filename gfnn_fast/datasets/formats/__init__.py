@@ -1,5 +1,6 @@
 """A reader for each kind of file, found by the file's first bytes or by its suffix."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from os import PathLike
@@ -54,9 +55,12 @@ def name_of(source: Any, role: str = "edges") -> str:
 def open_network(source: Any, reader: Reader) -> Network:
     """Whatever holds the graph: a table of edges, a matrix, or a file in a graph format."""
     if not isinstance(source, str | PathLike):
+        reader.refuse_unused(name_of(source), "names its own columns", "header")
+        frames.ask_about_axes(source, reader)
         return grids.network(frames.from_frame(source, name_of(source), reader), reader)
     with only_file(Path(source)) as path:
-        kind = _NAMED_FORMATS.get(reader.options.format or "") or recognise(path)
+        chosen = reader.options.format
+        kind = _NAMED_FORMATS.get(chosen or "") or recognise(path, "format" in reader.given)
         if kind not in _NETWORKS:
             return grids.network(_table(path, kind, "edges", reader), reader)
         reader.found(format=kind)
@@ -80,7 +84,10 @@ def open_part(source: Any, role: str, reader: Reader) -> Part:
 
 def _table(path: Path, kind: str, role: str, reader: Reader) -> Table:
     if kind == TEXT:
-        return read_delimited(str(path), read_text(path, reader.options.encoding), reader)
+        content = read_text(path, reader.options.encoding)
+        if re.match(rb"\d+::[^:]", content):  # As MovieLens parts its cells.
+            content = content.replace(b"::", b"\t")
+        return read_delimited(str(path), content, reader)
     if kind == "Parquet":
         return frames.read_parquet(path, reader)
     if kind == "Excel workbook":

@@ -1,5 +1,6 @@
 """Whether a grid of cells is an edge list, a 2 x m edge index or an adjacency matrix."""
 
+import re
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ from gfnn_fast.datasets.tables.table import Row, Table, numbered
 from gfnn_fast.graph.ids import IdIndex
 
 _KONECT_SIDES = {"bip": True, "sym": False, "asym": False}
-_KONECT_WEIGHTS = ("weighted", "posweighted", "multiweighted", "multiposweighted")
+_KONECT_WEIGHTS = r"positive|(multi)?(weighted|posweighted|signed)"  # Their third column is one.
 _SAMPLE_ROWS = 20
 
 
@@ -33,10 +34,9 @@ class _Grid(NamedTuple):
 
 
 def network(table: Table, reader: Reader) -> Network:
-    _follow_konect(table, reader)
-    options = reader.options
-    names_columns = options.source_column or options.target_column or options.weight_column
-    chosen = options.format or ("edge-list" if names_columns or len(table.columns) < 3 else None)
+    is_list = _follow_konect(table, reader) or len(table.columns) < 3
+    is_list |= bool(reader.given.keys() & {"source_column", "target_column", "weight_column"})
+    chosen = reader.options.format or ("edge-list" if is_list else None)
     if chosen == "edge-list" or not len(table):
         return Network(table)
     if chosen == "edge-index":
@@ -66,7 +66,8 @@ def from_array(source: str, array: NDArray[Any], reader: Reader) -> Network:
         raise DataError(f"{source} must be a grid of numbers, not {array.shape} of {array.dtype}")
     native = array.dtype.newbyteorder("=")
     if chosen == "matrix" or 2 not in array.shape:
-        if chosen is None and (min(array.shape) <= MOST_BARE_COLUMNS and not _is_adjacency(array)):
+        is_shown = min(array.shape) > MOST_BARE_COLUMNS or _is_adjacency(array)
+        if chosen != "matrix" and (chosen or not is_shown):
             raise DataError(
                 f"{source} must hold the ends of m edges as m x 2 or 2 x m numbers, not "
                 f"{array.shape}; pass --format matrix if it is an adjacency matrix"
@@ -82,19 +83,23 @@ def from_array(source: str, array: NDArray[Any], reader: Reader) -> Network:
     return Network(Table(source, columns, headed=False))
 
 
-def _follow_konect(table: Table, reader: Reader) -> None:
+def _follow_konect(table: Table, reader: Reader) -> bool:
     """KONECT's files start with a comment such as "% bip unweighted"."""
     words = " ".join(table.comments[0]).split() if table.comments else []
     if len(words) != 2 or words[0] not in _KONECT_SIDES:
-        return
+        return False
     reader.found(format="KONECT edge list")
-    reader.choose(format="edge-list")
     if reader.options.bipartite is None:
         reader.choose(bipartite=_KONECT_SIDES[words[0]])
     if reader.options.weight_column is None and words[1] == "unweighted":
         reader.choose(unweighted=True)
-    elif reader.options.weight_column is None and words[1] in _KONECT_WEIGHTS:
+    elif (
+        reader.options.weight_column is None
+        and re.fullmatch(_KONECT_WEIGHTS, words[1])
+        and table.names[2:]
+    ):
         reader.choose(weight_column="3")
+    return True
 
 
 def _edge_index(table: Table, reader: Reader) -> Network:
@@ -107,17 +112,22 @@ def _edge_index(table: Table, reader: Reader) -> Network:
 
 def _grid(table: Table) -> _Grid:
     top = table.names if table.headed else table.rows(0, 1)[0]
-    has_top = bool(table.headed) or not all(map(_is_entry, top[1:])) or not top[0]
-    # Names may be numbers too. Then the shape shows them, or the corner is no number.
-    has_top |= len(table) == len(top) + 1 or (
-        len(table) == len(top) and top[1:] == _left(table)[1:] and not is_number(top[0])
-    )
+    has_top = bool(table.headed) or _is_top_row(table, top)
     body = table.below(1, None) if has_top and not table.headed else table
     left = _left(body)
-    is_corner = has_top and (not top[0] or names.is_index(top[0]) or top[0] == table.index)
-    has_left = is_corner or not all(map(_is_entry, left)) or (has_top and len(top) == len(body) + 1)
-    body = replace(body, columns=dict([*body.columns.items()][has_left:]))
-    return _Grid(body, left if has_left else None, top[has_left:] if has_top else None)
+    has_corner = has_top and (not top[0] or names.is_index(top[0]) or len(top) == len(body) + 1)
+    if not has_corner and top[0] != table.index and all(map(_is_entry, left)):
+        return _Grid(body, None, top if has_top else None)
+    numbers = {name: body.columns[name] for name in body.names[1:]}
+    return _Grid(replace(body, columns=numbers), left, top[1:] if has_top else None)
+
+
+def _is_top_row(table: Table, row: Row) -> bool:
+    """Whether the first row holds names. If those are numbers, the shape or the corner shows it."""
+    is_as_left = len(table) == len(row) and row[1:] == _left(table)[1:] and not is_number(row[0])
+    return (
+        not row[0] or not all(map(_is_entry, row[1:])) or len(table) == len(row) + 1 or is_as_left
+    )
 
 
 def _left(table: Table) -> Row:
@@ -135,7 +145,7 @@ def _is_square(grid: _Grid) -> bool:
         grid.column_names and not grid.row_names and names.named_ends(grid.column_names)
     )
     size = len(grid.body)
-    is_square = size == len(grid.body.columns) >= 2 + (not grid.row_names)
+    is_square = size == len(grid.body.columns) >= 3
     return (
         is_square
         and all(map(_is_entry, cells))
@@ -168,8 +178,18 @@ def _matrix(grid: _Grid, reader: Reader) -> Network:
     rows, columns = (ids_from_text(each) if each else None for each in grid[1:])
     reader.found(format="adjacency matrix")
     reader.choose(format="matrix")
+    if titles := grid.body.titles:
+        if any(is_number(cell) for row in titles for cell in row):
+            raise DataError(f"{source}: the row {listed(titles[0])} is not as long as the others")
+        reader.notes.append(f"{source}: skipped {len(titles):,} title rows above the table")
     if reader.options.bipartite:
         return from_matrix(source, sp.coo_array(values), reader, rows, columns)
+    if (
+        columns is not None
+        and columns.dtype == object
+        and grid.row_names == [str(n + 1) for n in range(len(values))]
+    ):
+        rows = None  # R numbers the rows that have no names.
     if rows is not None and columns is not None:
         order = IdIndex(columns).find(rows)
         if rows.size != columns.size or (order < 0).any():

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import networkx as nx
 
-from gfnn_fast.datasets.files import DataError, read_bytes, read_text, reading
+from gfnn_fast.datasets.files import DataError, check_declared, read_bytes, read_text, reading
 from gfnn_fast.datasets.formats.network import Attributes, Network, from_records
 from gfnn_fast.datasets.reader import Reader
 
@@ -39,10 +39,16 @@ def gexf(path: Path, reader: Reader) -> Network:
 def gml(path: Path, reader: Reader) -> Network:
     text = read_text(path, reader.options.encoding).decode()
     # Published files repeat edges without declaring a multigraph, which NetworkX would refuse.
-    text = re.sub(r"(?m)^\s*graph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
+    text = re.sub(r"(?m)^[ \t]*graph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
+    # NetworkX would read 5e-05 as 5 and a further attribute, and knows NaN only in capitals.
+    text = re.sub(r'"[^"]*"|(?<=\s)(?:([+-]?\d+)(?=[eE][+-]?\d)|(NaN)\b)', _as_real, text)
     with parsing(path):
         graph = nx.parse_gml(text, label=None)
     return from_networkx(path, named_by_labels(graph), reader)
+
+
+def _as_real(found: re.Match[str]) -> str:
+    return f"{found[1]}.0" if found[1] else "NAN" if found[2] else found[0]
 
 
 def named_by_labels(graph: Any) -> Any:
@@ -81,6 +87,8 @@ def from_networkx(path: Path, graph: Any, reader: Reader) -> Network:
         declared = graph.graph.get(f"{kind}_default")
         return declared if isinstance(declared, dict) else {}
 
+    for kind, count in (("node", len(graph)), ("edge", graph.number_of_edges())):
+        check_declared(path, len(defaults(kind)) * count, "default values", count)
     nodes = {node: defaults("node") | attributes for node, attributes in graph.nodes(data=True)}
     edges = ((u, v, defaults("edge") | attributes) for u, v, attributes in graph.edges(data=True))
     return from_records(path, nodes, edges, reader)

@@ -10,18 +10,23 @@ from gfnn_fast.datasets.files import DataError, read_text
 from gfnn_fast.datasets.formats.markup import from_networkx, parsing
 from gfnn_fast.datasets.formats.network import Attributes, Network, from_records
 from gfnn_fast.datasets.reader import Reader
+from gfnn_fast.datasets.tables.dialect import split_rows
 
 _NO_COMMENT = "\0"  # NetworkX would cut a line at any "#", even within an id.
 
 
 def adjacency_list(path: Path, reader: Reader) -> Network:
     """Lines of "a b c", "a,b,c" or "a: b c"."""
-    lines = _lines(path, reader)
-    if all(re.match(r"[^\s:,]+:(\s|$)", line) for line in lines):
-        lines = [line.replace(":", "," if "," in line else "", 1) for line in lines]
-    marks = (mark for mark in "\t;," if any(mark in line for line in lines))
-    delimiter = reader.options.delimiter or next(marks, None)
-    rows = (filter(None, map(str.strip, line.split(delimiter))) for line in lines)
+    lines = [re.sub(r"\s#\s.*", "", line) for line in _lines(path, reader)]
+    if any(line.endswith("}") for line in lines):
+        raise DataError(f"{path} has attributes on its lines; save it with write_graphml instead")
+    has_colons = all(re.match(r"[^\s:,]+:(\s|$)", line) for line in lines)
+    parts = [line.partition(":")[::2] if has_colons else ("", line) for line in lines]
+    # The delimiter is the mark that most lines have. Where it ties, a space only pads it.
+    counts = {mark: sum(mark in rest.strip() for _, rest in parts) for mark in "\t;, "}
+    delimiter = reader.options.delimiter or max(counts, key=lambda mark: counts[mark])
+    cells = (next(split_rows([rest], delimiter, reader.options), []) for _, rest in parts)
+    rows = (filter(None, [first, *row]) for (first, _), row in zip(parts, cells, strict=True))
     with parsing(path):
         graph = nx.parse_adjlist(map("\t".join, rows), _NO_COMMENT, "\t", nx.MultiDiGraph)
     return from_networkx(path, graph, reader)
@@ -33,6 +38,7 @@ def networkx_edges(path: Path, reader: Reader) -> Network:
     if short := [line for line in lines if len(line.split()) < 2]:
         raise DataError(f"{path}: the line {listed(short[:1])} is no edge; mend it")
     with parsing(path):
+        lines = [re.sub(r"np\.\w+\((.*?)\)", r"\1", line) for line in lines]  # NumPy 2's numbers.
         graph = nx.parse_edgelist(lines, _NO_COMMENT, create_using=nx.MultiDiGraph)
     return from_networkx(path, graph, reader)
 
@@ -45,8 +51,9 @@ def sif(path: Path, reader: Reader) -> Network:
     edges = []
     for line in lines:
         node, *rest = filter(None, map(str.strip, line.split(delimiter)))
-        if len(rest) == 1:
-            raise DataError(f"{path}: the line {listed([line])} lacks a relation or a second node")
+        if len(rest) == 1 or (not rest and len(node.split()) > 2):
+            problem = "lacks a relation or a second node, or the tabs that other lines have"
+            raise DataError(f"{path}: the line {listed([line])} {problem}")
         nodes.update((one, {}) for one in (node, *rest[1:]))
         edges += [(node, other, {"relation": rest[0]}) for other in rest[1:]]
     return from_records(path, nodes, edges, reader)

@@ -49,6 +49,7 @@ def from_matrix(
     if parts:
         raise DataError(f"{source} describes one kind of node, so --bipartite does not apply")
     entries = sp.coo_array(matrix)
+    reader.check_values(source, entries)
     entries.eliminate_zeros()
     sides = [
         Side(name, np.arange(size) if ids is None else ids)
@@ -64,7 +65,7 @@ def from_records(
     reader: Reader,
 ) -> Network:
     """From each node's attributes by its id, and each edge's ends and attributes."""
-    reader.refuse_unused(path, "is no edge list", *_END_OPTIONS)
+    reader.refuse_unused(path, "is no edge list", *_END_OPTIONS, "sheet")
     if reader.given.get("bipartite"):
         raise DataError(f"{path} has an id of its own for each node, so leave --bipartite out")
     if not nodes:
@@ -107,5 +108,5 @@ def array_part(role: str, path: Path, array: Any) -> Part:
         return Part(role, str(path), array=array)
     dense = dense_labels(path, array) if sp.issparse(array) else array
     native = dense.dtype.newbyteorder("=") if dense.dtype.kind != "b" else np.int8
-    columns = (pa.array(np.array(cells, native)) for cells in dense.reshape(len(dense), -1).T)
+    columns = (pa.array(np.array(cells, native)) for cells in np.atleast_2d(dense.T))
     return Part(role, str(path), Table(str(path), numbered(columns), False, is_array=True))

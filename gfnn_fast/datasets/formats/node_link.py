@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gfnn_fast.datasets.files import DataError, read_json, reading
+from gfnn_fast._support.text import listed
+from gfnn_fast.datasets.files import DataError, blaming, read_json
 from gfnn_fast.datasets.formats.network import Attributes, Network, from_records
 from gfnn_fast.datasets.reader import Reader
-from gfnn_fast.datasets.tables.nodes import BY_ROW
 
 _ENDS = ("source", "target")
 
@@ -30,11 +30,11 @@ def read_document(
     nodes, links = document.get("nodes", ""), document.get("links", document.get("edges", ""))
     if not (_is_records(nodes) and _is_records(links)):
         raise DataError(f"{path} is JSON, but has no lists of 'nodes' and of 'links' or 'edges'")
-    with reading(path):
+    with blaming(path):
         ids = [node.setdefault("id", place) for place, node in enumerate(nodes)]
-        ends = [link[end] for link in links for end in _ENDS]
+        ends = [link.get(end) for link in links for end in _ENDS]
         if not all(isinstance(one, str | int) for one in (*ids, *ends)):
-            raise ValueError("an id is neither text nor a whole number")
+            raise ValueError("each id, 'source' and 'target' must be text or a whole number")
         position = {node: place for place, node in enumerate(ids)}
         if len(position) < len(ids):
             raise ValueError("two nodes have the same id")
@@ -43,6 +43,8 @@ def read_document(
         if are_positions and all(end in position for end in ends):
             by_id = [position[end] for end in ends]
             are_positions = "links" in document and _are_positions(path, ends, by_id, reader)
+        if not are_positions and (strays := [end for end in ends if end not in position]):
+            raise ValueError(f"its links name {listed(strays)}, which are not among its nodes")
         places = ends if are_positions else [position[end] for end in ends]
     return nodes, links, np.array(places, np.int64).reshape(-1, 2)
 
@@ -53,15 +55,13 @@ def _is_records(value: Any) -> bool:
 
 def _are_positions(path: Path, ends: list[int], by_id: list[int], reader: Reader) -> bool:
     """Every version writes the links node by node, so the right reading has rising sources."""
-    if reader.options.id_column:
-        return reader.options.id_column[0] == BY_ROW
-    if ends == by_id:
-        return True
+    if reader.options.link_ends or ends == by_id:
+        return reader.options.link_ends != "ids"
     as_positions, as_ids = ((np.diff(each[::2]) >= 0).all() for each in (ends, by_id))
     if as_positions == as_ids:
         raise DataError(
             f"{path}: the ends of its links, such as {ends[:2]}, may be the nodes' ids or their "
-            f"places in the list; pass --id-column id or --id-column {BY_ROW}"
+            "places in the list; pass --link-ends ids or --link-ends places"
         )
-    reader.notes.append(f"the links hold the nodes' {'places' if as_positions else 'ids'}")
+    reader.choose(link_ends="places" if as_positions else "ids")
     return bool(as_positions)

@@ -38,10 +38,15 @@ def read(path: Path, reader: Reader) -> Network:
                 graph.add_edges_from(edges)
             elif kind != "network":
                 raise DataError(f"{path} has a section *{heading} beside its network; delete it")
-    return from_networkx(path, named_by_labels(graph), reader)
+    graph = named_by_labels(graph)
+    for _, attributes in graph.nodes(data=True):
+        if "label" in attributes:  # It is a name that another node has too, and no class.
+            attributes["name"] = attributes.pop("label")
+    return from_networkx(path, graph, reader)
 
 
 def _describe_node(graph: Any, line: str) -> None:
+    line = line if '"' in line else line.replace("'", "\\'")  # Only double quotes enclose a label.
     ((label, attributes),) = nx.parse_pajek(["*vertices 1", line]).nodes(data=True)
     attributes.pop("shape", None)
     graph.nodes[attributes.pop("id")].update(attributes, label=label)

@@ -8,7 +8,7 @@ from gfnn_fast.datasets.files import COMPRESSED, DataError, plain_name, reading
 TEXT = "delimited text"
 
 _HEAD_BYTES = 1 << 12
-_REMARKS = rb"(?:\s*[#%].*\n)*\s*"
+_REMARKS = rb"(?:\s*+[#%].*+\n)*+\s*+"
 # Each format's suffixes, and a pattern for its first bytes where it has a sure one.
 _READ: dict[str, tuple[str, bytes | None]] = {
     "graph file": ("", rb"gfnngraf"),
@@ -20,7 +20,7 @@ _READ: dict[str, tuple[str, bytes | None]] = {
     "Matrix Market": (".mtx", rb"(?i)\s*%+MatrixMarket"),
     "GraphML": (".graphml", rb"(?s)\s*<.*\bgraphml\b"),
     "GEXF": (".gexf", rb"(?s)\s*<.*\bgexf\b"),
-    "GML": (".gml", _REMARKS + rb"(?:(?:Creator|Version) .*\s*)*graph\s*\["),
+    "GML": (".gml", _REMARKS + rb"(?:(?:Creator|Version) .*+\s*+)*+graph\s*\["),
     "Pajek": (".paj", b"(?i)" + _REMARKS + rb"\*(?:network|vertices)\s"),
     "node-link JSON": (".json", rb'\s*\{\s*"[^"]*"\s*:'),
     "adjacency list": (".adjlist", rb"#.*\n# GMT .*\n# "),
@@ -37,9 +37,9 @@ _REFUSED: dict[str, tuple[str, bytes | None]] = {
     "7z, RAR, Zstandard or LZ4": (".7z .rar .zst .lz4", rb"7z\xbc|Rar!\x1a|\x28\xb5\x2f\xfd"),
     "PDF": (".pdf", rb"%PDF-"),
     "HTML": (".html .htm", rb"(?i)\s*<(?:!doctype html|html\b)"),
-    "JSON Lines": (".jsonl .ndjson", None),
+    "JSON Lines": (".jsonl .ndjson", rb"\{.*\}\s*\n\{"),
     "Graphviz DOT": (".dot .gv", rb"\s*(?:strict )?(?:di)?graph\b[^\n,;\[]*\s*\{"),
-    "DIMACS": (".gr .col .clq .dimacs", rb"(?:c\b.*\n|\s)*p [a-z]+ +\d+ +\d+\s*\n"),
+    "DIMACS": (".gr .col .clq .dimacs", rb"(?:c\b.*+\n|\s)*+p [a-z]+ +\d+ +\d+\s*\n"),
     "METIS": (".metis .graph", None),
     "GDF": (".gdf", rb"(?i)nodedef>"),
     "UCINET DL or VNA": (".dl .vna", rb"(?i)dl\W+n\s*=|\*node data"),
@@ -58,17 +58,22 @@ _REFUSED: dict[str, tuple[str, bytes | None]] = {
 _FORMATS = _REFUSED | _READ
 
 
-def recognise(path: Path) -> str:
-    """The name of the file's format. What the first bytes show counts before the suffix."""
+def recognise(path: Path, is_text: bool = False) -> str:
+    """The name of the file's format. What the first bytes show counts before the suffix.
+
+    With `is_text`, the user has said how a text file lists its edges, and its suffix has no say.
+    """
     with reading(path), COMPRESSED.get(path.suffix.lower(), open)(path, "rb") as file:
         head = file.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
     suffix = plain_name(path).suffix
     by_start = (name for name, (_, start) in _FORMATS.items() if start and re.match(start, head))
     by_suffix = (name for name, (suffixes, _) in _FORMATS.items() if suffix in suffixes.split())
-    kind = next(by_start, None) or next(by_suffix, TEXT)
+    kind = next(by_start, None) or (
+        TEXT if is_text and b"\0" not in head else next(by_suffix, TEXT)
+    )
     if kind in _REFUSED:
         raise DataError(
             f"{path} seems to be in the format {kind}, which is not read; "
-            "export it as CSV, Parquet, GraphML or Matrix Market"
+            "export it as CSV, Parquet or GraphML, or pass --format if it is an edge list"
         )
     return kind

@@ -76,7 +76,8 @@ def _sheet(path: Path, book: Any, role: str, reader: Reader) -> Any:
     if wanted := [name for name in reader.options.sheet or () if name in book.sheetnames]:
         return book[wanted[0] if role == "edges" else wanted[-1]]
     usual = [sheet for sheet in sheets if re.search(_USUAL_SHEETS[role], sheet.title.lower())]
-    if len(sheets) == 1 or (len(usual) == 1 and not reader.options.sheet):
+    is_mistyped = role == "edges" and "sheet" in reader.given
+    if (len(sheets) == 1 and not is_mistyped) or (len(usual) == 1 and not reader.options.sheet):
         return (usual or sheets)[0]
     raise DataError(
         f"{path} has the sheets {listed(book.sheetnames)}; name the one with the {role} by --sheet"

@@ -36,7 +36,7 @@ LAYOUTS = (
         ("*-G.json", "*-id_map.json"),
         node_link.sage,
         node_link.sage_graph,
-        ("id_column",),
+        ("link_ends",),
     ),
     FolderLayout(
         "DGL PPI", ("train_graph.json", "test_graph.json"), node_link.ppi, node_link.ppi_graph

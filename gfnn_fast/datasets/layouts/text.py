@@ -94,12 +94,14 @@ def _joined(edge_path: Path, node_path: Path, headed: bool, reader: Reader) -> t
         return table.below(headed, table.rows(0, 1)[0] if headed else None)
 
     links = read(edge_path)
-    ids, (sources, targets) = number_nodes(*(read_ids(links, name) for name in links.names[:2]))
+    ids, (sources, targets) = number_nodes(
+        *(read_ids(links, reader.options, name) for name in links.names[:2])
+    )
     edges, parts = EdgeList(str(edge_path), [Side("", ids)], sources, targets, None), []
     if node_path.exists():
         table = read(node_path)
         part = Part("nodes", table.source, table)
-        parts.append(with_id_column(part, table, table.names[0], IdIndex(ids)))
+        parts.append(with_id_column(part, table, table.names[0], IdIndex(ids), reader))
     graph, parts = join(edges, parts, False, reader)
     return graph, aligned_table(parts, graph, reader)
 

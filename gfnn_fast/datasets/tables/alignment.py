@@ -13,7 +13,7 @@ from gfnn_fast.datasets.files import DataError
 from gfnn_fast.datasets.reader import Reader
 from gfnn_fast.datasets.tables import names
 from gfnn_fast.datasets.tables.nodes import Part
-from gfnn_fast.datasets.tables.table import Cells, Table
+from gfnn_fast.datasets.tables.table import Cells, Table, common_decimal
 from gfnn_fast.graph import Graph
 
 
@@ -32,13 +32,14 @@ def aligned_table(parts: list[Part], graph: Graph, reader: Reader) -> Table:
             if not taken or name != part.id_column:
                 is_taken = names.key(name) in taken
                 columns[f"{Path(table.source).name}:{name}" if is_taken else name] = cells
-    marks = {table.decimal for part, table in tables if {*table.columns} - {part.id_column}}
+    filled = [table for part, table in tables if {*table.columns} - {part.id_column}]
     return replace(
         tables[0][1],
         source=" with ".join(table.source for _, table in tables),
         columns=columns,
         headed=any(table.headed for _, table in tables),
-        decimal=marks.pop() if len(marks) == 1 else None if marks <= {None, "."} else "?",
+        decimal=common_decimal(filled),
+        coded=frozenset().union(*(table.coded for table in filled)),
         index=tables[0][0].id_column,
     )
 
@@ -70,7 +71,7 @@ def _rows_of(part: Part, graph: Graph, reader: Reader) -> NDArray[Any] | None:
     if (unknown := positions < 0).any():
         examples = f"{unknown.sum():,} unknown nodes ({listed(part.ids[unknown].tolist())})"
         if choice != "drop" or unknown.all():
-            advice = "add them to the graph, or pass --unknown-nodes drop"
+            advice = "add them to the graph, pass --unknown-nodes drop, or check --id-column"
             raise DataError(f"{part.source} names {examples}; {advice}")
         reader.notes.append(f"{part.source}: dropped the rows of {examples}")
     rows = np.full(graph.num_nodes, -1)

@@ -21,9 +21,9 @@ def label_copies(
     table: Table, names: Sequence[str], labels: NDArray[Any], rows: NDArray[Any]
 ) -> list[str]:
     """The columns whose cells, or whose gaps, are decided by the class of each of `rows`."""
-    targets = labels[rows].reshape(rows.size, -1).T  # Multi-label data has one for each label.
     if rows.size < EVIDENCE_ROWS:
         return []
+    targets = labels[rows].reshape(rows.size, -1).T  # Multi-label data has one for each label.
     first = table.take(rows[:_FIRST_ROWS])
     suspects = [n for n in names if _follows(first, n, targets[:, :_FIRST_ROWS], proof=False)]
     every = Table(table.source, {name: table.columns[name] for name in suspects}).take(rows)

@@ -38,8 +38,8 @@ class Dates(NamedTuple):
     day_first: bool | None  # None if the order of day and month made no difference.
 
 
-def read_dates(table: Table, name: str, day_first: bool | None) -> Dates:
-    """`day_first` counts only where the column itself does not show the order."""
+def read_dates(table: Table, name: str, said: bool | None, before: bool | None) -> Dates:
+    """The day comes first if the user `said` so, or the column shows it, or it did `before`."""
     cells = pc.utf8_lower(table.text(name))
     parts = pc.extract_regex(cells, _MOMENT)
     written = pc.struct_field(parts, "day").fill_null("?")
@@ -50,9 +50,9 @@ def read_dates(table: Table, name: str, day_first: bool | None) -> Dates:
         for order in ("%d %m", "%m %d")
     )
     failures = np.isnan(by_day).sum(), np.isnan(by_month).sum()
-    if failures[0] != failures[1]:
-        day_first = bool(failures[0] < failures[1])
-    elif day_first is None:
+    shown = None if failures[0] == failures[1] else bool(failures[0] < failures[1])
+    day_first = next((order for order in (said, shown, before) if order is not None), None)
+    if day_first is None:
         advice = "may start with the day or the month; pass --day-first or --no-day-first"
         table.refuse(name, np.abs(by_day - by_month) > 0, advice)
     missing = is_missing(cells)

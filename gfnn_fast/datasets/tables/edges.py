@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gfnn_fast._support.resources import thread_count
@@ -15,11 +16,12 @@ from gfnn_fast.datasets.files import DataError
 from gfnn_fast.datasets.reader import Reader
 from gfnn_fast.datasets.tables import names
 from gfnn_fast.datasets.tables.header import settle_header
-from gfnn_fast.datasets.tables.ids import Ids, look_alikes, number_nodes, read_ids
+from gfnn_fast.datasets.tables.ids import Ids, look_alikes, number_nodes, read_ids, refuse_gaps
 from gfnn_fast.datasets.tables.numbers import FRACTION, require_numbers
 from gfnn_fast.datasets.tables.table import Table, matches
 
 UNNAMED_SIDES = ("left", "right")
+SIDES_ADVICE = "Pass --bipartite if they are two kinds of node, or --no-bipartite if they are one"
 
 _SAMPLE_ROWS = 1000
 MOST_BARE_COLUMNS = 4  # Without a header: two ends, a weight and a time.
@@ -54,16 +56,15 @@ def edge_list(table: Table, node_tables: Sequence[Table], reader: Reader) -> Edg
     weight = _weight_column(table, reader)
     ends = _end_columns(table, weight, reader)
     others = [name for name in table.names if name not in (*ends, weight)]
-    # Without a header, nothing says what a further column is, unless it makes no difference.
-    for name in () if table.headed or weight or reader.options.unweighted else others:
-        advice = f"pass --weight-column {name}, or --unweighted if the first two are the ends"
-        table.refuse(name, ~matches(table.text(name), r"1(\.0*)?"), f"may be a weight; {advice}")
+    if not (weight or reader.options.unweighted):
+        _ask_about_weights(table, others)
     if others:
         reader.notes.append(f"left out the edge list's columns {listed(others)}")
-    reader.choose(source_column=ends[0], target_column=ends[1])
+    if table.headed:  # A place in this file says nothing about the next.
+        reader.choose(source_column=ends[0], target_column=ends[1])
     weights = edge_weights(table, reader)
     with ThreadPoolExecutor(min(thread_count(), 2)) as pool:
-        columns = list(pool.map(partial(read_ids, table), ends))
+        columns = list(pool.map(partial(read_ids, table, reader.options), ends))
     if reader.options.bipartite:
         nouns = [names.noun(name) for name in ends]
         is_named = table.headed and all(nouns) and nouns[0] != nouns[1]
@@ -71,14 +72,10 @@ def edge_list(table: Table, node_tables: Sequence[Table], reader: Reader) -> Edg
         sides = list(map(Side, nouns if is_named else UNNAMED_SIDES, (left, right), ends))
         return EdgeList(table.source, sides, sources, targets, weights)
     ids, (sources, targets) = number_nodes(*columns)
-    is_open = reader.options.bipartite is None and table.headed
-    if is_open and names.may_be_two_kinds(*ends, numbers=ids.dtype != object):
-        is_source, is_target = (np.bincount(e, minlength=ids.size) > 0 for e in (sources, targets))
-        if both := ids[is_source & is_target].tolist():
-            raise DataError(
-                f"{table.source}: the columns {listed(ends)} both hold the ids {listed(both)}. "
-                "Pass --bipartite if they are two kinds of node, or --no-bipartite if they are one"
-            )
+    if reader.options.bipartite is None and table.headed:
+        _ask_about_sides(table.source, ends, ids, sources, targets)
+    if not (node_tables or reader.options.ids_as_typed):  # A node table would vouch for them.
+        refuse_gaps(table.source, ids)
     reader.choose(bipartite=False)
     reader.notes += look_alikes(ids)
     return EdgeList(table.source, [Side("", ids, ends[0])], sources, targets, weights)
@@ -95,21 +92,37 @@ def edge_weights(table: Table, reader: Reader) -> NDArray[np.float64] | None:
     return weights
 
 
+def _named_column(table: Table, option: str, reader: Reader) -> str | None:
+    """The column that an option names. A place that an earlier reading knew yields to a header."""
+    if not (wanted := getattr(reader.options, option)):
+        return None
+    if (
+        reader.is_inherited(option)
+        and table.headed
+        and wanted.isdecimal()
+        and wanted not in table.names
+    ):
+        raise DataError(
+            f"{table.source} has a header, and the earlier file had none; name the columns again "
+            "with --source-column, --target-column and --weight-column"
+        )
+    return table.column(wanted)
+
+
 def _weight_column(table: Table, reader: Reader) -> str | None:
-    wanted = reader.options.weight_column
-    return table.column(wanted) if wanted else table.headed_by(names.WEIGHTS)
+    return _named_column(table, "weight_column", reader) or table.headed_by(names.WEIGHTS)
 
 
 def _end_columns(table: Table, weight: str | None, reader: Reader) -> tuple[str, str]:
-    wanted = reader.options.source_column, reader.options.target_column
-    given = [table.column(name) if name else None for name in wanted]
-    free = [name for name in table.names if name != weight]
-    if len(free) > 2:
-        free = [name for name in free if not names.is_index(name) and name != table.index]
-    found = given if all(given) else _recognised_ends(table, free)
+    options = "source_column", "target_column"
+    for option in filter(reader.is_inherited, options):
+        if not table.matching(getattr(reader.options, option)):  # This file calls it otherwise.
+            reader.choose(**{option: None})
+    given = [_named_column(table, option, reader) for option in options]
+    found = given if all(given) else _recognised_ends(table, weight)
     spare = iter(name for name in found if name not in given)
     source, target = (name or next(spare, None) for name in given)
-    if source and target and source != target and (all(given) or {source, target} == {*found}):
+    if source and target and source != target and {source, target} == {*found}:
         return source, target
     raise DataError(
         f"{table.source}: which two of the columns {listed(table.names, 12)} hold the ends of the "
@@ -118,13 +131,43 @@ def _end_columns(table: Table, weight: str | None, reader: Reader) -> tuple[str,
     )
 
 
-def _recognised_ends(table: Table, free: list[str]) -> Sequence[str | None]:
+def _recognised_ends(table: Table, weight: str | None) -> Sequence[str]:
     """Two columns that their names or their cells single out, or none."""
-    if table.headed and (pair := names.named_ends(free)):
-        return pair
+    sample = {
+        n: pc.cast(c[:_SAMPLE_ROWS], "string").fill_null("") for n, c in table.columns.items()
+    }
+    free = [name for name in table.names if name != weight]
+    if len(free) > 2:
+        free = [n for n in free if not (names.is_index(n) and matches(sample[n], r"\d+").all())]
     if len(free) <= 2 or not table.headed:
-        return free[:2] if len(free) <= MOST_BARE_COLUMNS else []
+        return names.named_ends(free) or (free[:2] if len(free) <= MOST_BARE_COLUMNS else [])
+    possible = [name for name in free if not matches(sample[name], _NO_ID).any()]
+    if pair := names.named_ends(free):
+        source, target = (free.index(name) for name in pair)
+        before = [name for name in possible if free.index(name) < min(source, target)]
+        # After two other columns, "from" and "to" are often years. After the target, a "source"
+        # often says where a fact comes from, and then shares no id with it.
+        are_years = len(before) > 1 and names.key(pair[0]) == "from"
+        is_after = bool(before) and target < source and names.key(pair[0]) == "source"
+        is_credit = is_after and not pc.any(pc.is_in(*map(sample.get, pair))).as_py()
+        return [] if are_years or is_credit else pair
     # The first two, if no other column can hold ids, or if they alone are headed as ids.
-    possible = [name for name in free if not matches(table.text(name)[:_SAMPLE_ROWS], _NO_ID).any()]
     headed = [name for name in free if names.is_id(name) and names.noun(name)]
     return free[:2] if free[:2] in (possible, headed) else []
+
+
+def _ask_about_weights(table: Table, others: list[str]) -> None:
+    """Nothing says what a column without a name is, unless it makes no difference."""
+    for name in filter(str.isdecimal, others):
+        advice = f"pass --weight-column {name}, or --unweighted if the first two are the ends"
+        problem = f"may be a weight or an end; {advice}, or --source-column and --target-column"
+        table.refuse(name, ~matches(table.text(name), r"1(\.0*)?"), problem)
+
+
+def _ask_about_sides(source: str, ends: tuple[str, str], ids: Ids, *columns: NDArray[Any]) -> None:
+    if names.may_be_two_kinds(*ends, numbers=ids.dtype != object):
+        is_source, is_target = (np.bincount(one, minlength=ids.size) > 0 for one in columns)
+        if both := ids[is_source & is_target].tolist():
+            raise DataError(
+                f"{source}: the columns {listed(ends)} both hold {listed(both)}. {SIDES_ADVICE}"
+            )

@@ -1,5 +1,6 @@
 """Turning a node table into a feature matrix, under an encoding that is chosen already."""
 
+import re
 import zlib
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +20,8 @@ from gfnn_fast.datasets.tables.table import Table, folded
 from gfnn_fast.reading import Column, Encoding
 
 ADVICE = "mend it, or leave the column out with --ignore"
+
+_FILE_NAME = re.compile(r"^[^:]+\.\w+:")
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,16 @@ class Encoder:
             unchanged: Features = array
             return unchanged
         wanted = [column.name for column in encoding.columns]
-        names = [name if name in table.columns else table.headed_by([name]) for name in wanted]
+        # A name that two tables share has a file's name in front, and the file may be another now.
+        by_suffix = {
+            _FILE_NAME.sub("", name): name for name in table.names if _FILE_NAME.match(name)
+        }
+        names = [
+            name
+            if name in table.columns
+            else table.headed_by([name]) or by_suffix.get(_FILE_NAME.sub("", name))
+            for name in wanted
+        ]
         if absent := [one for one, name in zip(wanted, names, strict=True) if not name]:
             raise DataError(f"{table.source} lacks columns that the model needs: {listed(absent)}")
         encoded = np.zeros((array.shape[0], encoding.width - encoding.array_width), np.float32, "F")
@@ -58,6 +70,8 @@ class Encoder:
                 self._put_texts(name, column, block, notes)
             elif count := self._put_numbers(name, column, block):
                 gaps[name] = count
+        if array.shape[1] and not encoding.array_width:
+            notes.append("left out the feature array, which the earlier reading did not have")
         if gaps:
             count = sum(gaps.values())
             notes.append(
@@ -89,8 +103,7 @@ class Encoder:
     def _put_numbers(self, name: str, column: Column, block: NDArray[Any]) -> int:
         """Returns the number of empty cells. Those of a column's other side do not count."""
         if column.dates:
-            day_first = column.day_first if self.day_first is None else self.day_first
-            values, unreadable, _ = read_dates(self.table, name, day_first)
+            values, unreadable, _ = read_dates(self.table, name, self.day_first, column.day_first)
             self.table.refuse(name, unreadable, f"is no date; {ADVICE}")
         else:
             values = require_numbers(self.table, name, ADVICE)

@@ -14,8 +14,8 @@ from gfnn_fast.datasets.tables import names
 from gfnn_fast.datasets.tables.copies import EVIDENCE_ROWS
 from gfnn_fast.datasets.tables.dates import read_dates
 from gfnn_fast.datasets.tables.encoder import ADVICE
-from gfnn_fast.datasets.tables.numbers import read_numbers
-from gfnn_fast.datasets.tables.table import Cells, Table, folded
+from gfnn_fast.datasets.tables.numbers import FRACTION, read_numbers
+from gfnn_fast.datasets.tables.table import Cells, Table, folded, matches
 from gfnn_fast.reading import Column
 
 _FEW_CATEGORIES = 16
@@ -60,20 +60,28 @@ def _choose_column(
     A column that the user named in `columns` is encoded even if it is an id or free text.
     """
     is_named = bool(reader.options.columns)
-    if names.is_index(name) and not is_named:
-        return "row numbers"
     rows = rows & table.applies(name)
-    if names.is_id(name) and not is_named:  # Such numbers are names, however large they are.
+    if name in table.coded and (
+        category := _as_category(name, _texts(table, name, rows), is_named)
+    ):
+        return category
+    is_name = not is_named and (
+        names.is_index(name) or names.is_id(name) or names.key(name) == "label"
+    )
+    if is_name and not matches(table.text(name), FRACTION).any():  # Its numbers measure nothing.
+        if names.is_index(name):
+            return "row numbers"
         return _as_category(name, _texts(table, name, rows), is_named) or "other ids"
     values, unreadable = read_numbers(table, name)
     dates = None
     if unreadable.sum() > np.isfinite(values).sum():
-        dates = read_dates(table, name, reader.options.day_first)
+        dates = read_dates(table, name, reader.options.day_first, None)
         values, unreadable = dates.days, dates.unreadable
     texts = _texts(table, name, rows) if unreadable.any() else None
     # A short scale, such as 1, 2 and "3+", is a category though most of its cells are numbers.
     is_scale = texts is not None and len(pc.unique(texts)) <= min(_FEW_CATEGORIES, len(table) // 10)
-    if (~np.isnan(values)).sum() <= unreadable.sum() or is_scale:
+    are_seasons = texts is not None and matches(texts, r"\d{4}-\d\d").all()  # Such as 2012-13.
+    if (~np.isnan(values)).sum() <= unreadable.sum() or is_scale or are_seasons:
         return (
             "empty columns" if texts is None else _as_category(name, texts, is_named) or "free text"
         )
@@ -118,6 +126,7 @@ def _as_category(name: str, cells: Cells, is_named: bool) -> Column | None:
 
 def _offset(values: NDArray[Any], always: bool) -> float:
     """A round number near the values, if they lie so far from 0 that float32 would blur them."""
+    values = values[values != 0]  # Among times, 0 often stands for never.
     if not values.size or not (np.abs(values) <= np.finfo(np.float32).max).all():
         return 0.0
     low, middle, high = np.quantile(values, [0.1, 0.5, 0.9], method="lower")

@@ -21,124 +21,161 @@ _SAMPLE_ROWS = 20
 _NUMBER = "0"  # The shape of any number.
 
 
-def settle_header(table: Table, role: str, known: Sequence[Cells], reader: Reader) -> Table:
-    """The table below its titles and under its header. `known` has the ids that others hold."""
+def settle_header(
+    table: Table, role: str, known: Sequence[Cells], reader: Reader, nodes: int | None = None
+) -> Table:
+    """The table below its titles and under its header.
+
+    `known` has the ids that other tables hold, and `nodes` is the number of nodes if it is known.
+    """
     if table.headed is not None:
         return table
+    evidence = _Evidence(table, role == "edges", known, reader, nodes)
     said = reader.options.header if role == "edges" else reader.options.node_header
-    rows, evidence = table.rows(0, _MOST_TITLES), _Evidence(table, role, known, reader)
-    top = next((n for n, row in enumerate(rows) if evidence.is_named(row)), None)
-    if top is None or (top and any(map(evidence.is_data, rows, range(top + 1)))):
-        top = next((n for n, row in enumerate(rows) if not evidence.is_title(row)), 0)
-    titles, first = [*table.titles, *rows[:top]], rows[top]
-    header = _header_above(table, first, evidence) if said is not False and not top else None
-    if header is None and (evidence.is_header(first, top) if said is None else said):
+    top = evidence.first_row_below_titles()
+    titles, first = [*table.titles, *table.rows(0, top)], table.rows(top, top + 1)[0]
+    header = None if top or said is False else evidence.header_above()
+    if header:
+        titles = titles[:-1]
+    elif _answer(evidence, first, top, said, role):
         header, top = [first[0].lstrip("#% "), *first[1:]], top + 1
-    elif header is not None and titles:
-        titles.pop()
-    for row in () if header else titles:  # With no header below it, a row may be data.
-        if any(map(is_number, row)) or (any(row[1:]) and not is_number(first[0])):
-            problem = f"has {len(row):,} cells where the others have {len(first):,}"
-            raise DataError(f"{table.source}: the row {listed(row)} {problem}; {RAGGED_ADVICE}")
-    if not header and reader.options.comments is None and re.match(f"{MARK} ", first[0]):
-        raise DataError(f"{table.source}: the first row ({listed(first)}) {COMMENT_DOUBT}")
+        _refuse_repeats(table.below(top, header), first)
+    else:
+        _check_titles(table, titles, first, reader)
     if titles:
         reader.notes.append(f"{table.source}: skipped {len(titles):,} title rows above the table")
     reader.files.append(f"{table.source}: {f'headed {listed(header)}' if header else 'no header'}")
-    table = table.below(top, header)
-    if header and pc.any(pc.equal(table.columns[table.names[0]], first[0])).as_py():
-        again = reduce(pc.and_, map(pc.equal, table.columns.values(), first))
-        if top and not any(map(is_number, first)):  # Several files were strung together.
-            table.refuse(table.names[0], again, "starts the header again; delete that row")
-    return table
+    return table.below(top, header)
 
 
-def _header_above(table: Table, first: Row, evidence: "_Evidence") -> Row | None:
-    """A header in a comment, as SNAP writes it, or of another length than the rows."""
-    if not table.titles:
-        comment = table.comments[-1] if table.comments else []
-        is_header = len(comment) == len(first) and evidence.is_named(comment)
-        return comment if is_header and not evidence.is_named(first) else None
-    title = list(table.titles[-1])
-    if len(title) == len(first) - 1 >= 2 and first[0] in ("1", title[0]):
-        title.insert(0, "")  # R gives its row names no header.
-    fits = len(title) >= len(first) > 1 and not any(title[len(first) :])
-    return title[: len(first)] if fits and not evidence.is_header(first, 0, sure=True) else None
+def _answer(evidence: "_Evidence", row: Row, place: int, said: bool | None, role: str) -> bool:
+    answer = evidence.is_header(row, place) if said is None else said
+    if answer is None:
+        flag = "header" if role == "edges" else "node-header"
+        raise DataError(
+            f"{evidence.table.source}: the first row ({listed(row)}) may be a header or data; "
+            f"pass --{flag} or --no-{flag}"
+        )
+    return answer
+
+
+def _check_titles(table: Table, titles: list[Row], first: Row, reader: Reader) -> None:
+    """With no header below it, a row that may be data or a header is not dropped as a title."""
+    for row in titles:
+        is_text = not any(row[1:]) or (is_number(first[0]) and len(row) != len(first) - 1)
+        if not is_text or any(map(is_number, row)):
+            problem = f"has {len(row):,} cells where the others have {len(first):,}"
+            raise DataError(f"{table.source}: the row {listed(row)} {problem}; {RAGGED_ADVICE}")
+    if reader.options.comments is None and re.match(f"{MARK} ", first[0]):
+        raise DataError(f"{table.source}: the first row ({listed(first)}) {COMMENT_DOUBT}")
+
+
+def _refuse_repeats(table: Table, header: Row) -> None:
+    """Files that were strung together have their header again in the middle."""
+    name = table.names[0]
+    if not any(map(is_number, header)) and pc.any(pc.equal(table.columns[name], header[0])).as_py():
+        again = reduce(pc.and_, map(pc.equal, table.columns.values(), header))
+        table.refuse(name, again, "starts the header again; delete that row")
 
 
 class _Evidence:
-    """Compares a row near the top with the rows further down."""
+    """Compares a row near the top of a table with the rows below it."""
 
-    def __init__(self, table: Table, role: str, known: Sequence[Cells], reader: Reader) -> None:
-        self._table, self._is_edges, self._known = table, role == "edges", known
-        self._wanted = [name for name in reader.named_columns() if re.search(r"[^\W\d]", name)]
-        start = max(min(len(table) // 2, _MOST_TITLES), 1)
-        columns = zip(*table.rows(start, start + _SAMPLE_ROWS), strict=True)
-        shapes = ({_shape(c) for c in cells if c.lower() not in MISSING} for cells in columns)
-        # Only a column in which every cell has a digit can tell a name from a value.
-        self._shapes = {n: s for n, s in enumerate(shapes) if s and all("0" in one for one in s)}
+    def __init__(
+        self,
+        table: Table,
+        is_edges: bool,
+        known: Sequence[Cells],
+        reader: Reader,
+        nodes: int | None,
+    ) -> None:
+        self.table, self._is_edges, self._known, self._nodes = table, is_edges, known, nodes
+        self._wanted = [n for n in reader.named_columns(is_edges) if re.search(r"[^\W\d]", n)]
+        self._rows = table.rows(0, _MOST_TITLES + _SAMPLE_ROWS)
 
-    def is_header(self, row: Row, place: int, sure: bool = False) -> bool:
-        """With `sure`, a doubt counts as no. Without, it is put to the user."""
-        if self._is_wanted(row) or self._is_unlike_values(row) or _is_from_pandas(row):
+    def first_row_below_titles(self) -> int:
+        """A spreadsheet pads titles to the table's width, so they are among its rows."""
+        rows = self._rows[:_MOST_TITLES]
+        named = next((n for n, row in enumerate(rows) if self._is_named(row)), 0)
+        if named and not any(self._is_data(rows[n], n) for n in range(named + 1)):
+            return named
+        return next((n for n, row in enumerate(rows) if not self._is_padded_title(row)), 0)
+
+    def header_above(self) -> Row | None:
+        """A header in a comment, as SNAP writes it, or of another length than the rows."""
+        first, above = self._rows[0], self.table.titles or self.table.comments
+        if not above or self._is_named(first) or self.is_header(first, 0):
+            return None
+        row, width = list(above[-1]), len(first)
+        if not self.table.titles:
+            return row if len(row) == width and self._is_named(row) else None
+        # R gives its row names no header. In an edge list they count from 1.
+        counts = [one[0] for one in self._rows[:2]] == ["1", "2"][: len(self._rows)]
+        is_names = not (any(map(is_number, row)) or _holds_any(self._known, row))
+        if len(row) == width - 1 >= 2 and is_names and (counts or not self._is_edges):
+            return ["", *row]
+        return row[:width] if len(row) >= width > 1 and not any(row[width:]) else None
+
+    def is_header(self, row: Row, place: int) -> bool | None:
+        """None if the evidence is silent, or points both ways."""
+        shapes = self._shapes_below(place)
+        tops = [(row[n], each) for n, each in shapes.items() if row[n].lower() not in MISSING]
+        if self._is_wanted(row) or (tops and all(_is_word_over_numbers(*top) for top in tops)):
             return True
-        named, alike, recurs = (
-            self.is_named(row),
-            self._is_like_values(row),
-            self._recurs(row, place),
-        )
-        if named and not (alike or recurs):
-            return True
-        if sure or (alike and recurs) or (not named and (alike or recurs or len(self._table) == 1)):
-            return False
-        if self._is_edges and not named and _holds_any(self._known, self._table.rows(1, 2)[0][:2]):
-            return True  # The node tables know the next row's ends, and not this row's.
-        flag = "header" if self._is_edges else "node-header"
-        raise DataError(
-            f"{self._table.source}: the first row ({listed(row)}) may be a header or data; "
-            f"pass --{flag} or --no-{flag}"
-        )
+        if len(row) == 1 and len(self.table) - 1 == self._nodes and not self._recurs(row, place):
+            # A list has one row too many. Pandas heads a nameless one "0".
+            return not is_number(row[0]) or (None if row[0] == "0" else False)
+        counted = row if is_number(row[0]) else row[1:]
+        if counted and counted == [str(number) for number in range(len(counted))]:
+            # Pandas numbers an array's columns so. Over whole numbers, a short row is data.
+            if len(row) > 3 or not row[0]:
+                return True
+            if row[0] == "0" and not all(c.isdecimal() for one in self._rows for c in one[:3]):
+                return None if len(row) > 1 else False
+        if not row[0] and all(row[1:]) and not any(map(is_number, row)):
+            return True  # Pandas leaves the cell above its index empty.
+        is_alike, recurs = self._is_like_values(row, place), self._recurs(row, place)
+        is_named = self._is_named(row) or (tops and all(_is_word_over_codes(*top) for top in tops))
+        if is_alike or recurs:
+            return None if is_named and not (is_alike and recurs) else False
+        if is_named or len(self._rows) == place + 1:
+            return bool(is_named)
+        # The node tables may know the next row's ends, and not this row's.
+        return (self._is_edges and _holds_any(self._known, self._rows[place + 1][:2])) or None
 
-    def is_named(self, row: Row) -> bool:
+    def _is_named(self, row: Row) -> bool:
         if self._is_edges:
-            ends = names.named_ends(row) or ()
-            # Letters such as "a" and "b" are ids as often as they are names.
-            is_usual = (
-                ends == ("u", "v") or len("".join(ends)) > 4 or sum(map(names.is_id, row)) > 1
-            )
-            return (is_usual and not any(map(is_number, row))) or self._is_wanted(row)
-        return any(map(names.is_usual, row)) or self._is_wanted(row)
-
-    def is_data(self, row: Row, place: int) -> bool:
-        return not self.is_title(row) and (self._is_like_values(row) or self._recurs(row, place))
-
-    def is_title(self, row: Row) -> bool:
-        """A spreadsheet pads a title with empty cells. Over two columns of words it may be data."""
-        is_alone = len(row) > 1 and not any(row[1:]) and not is_number(row[0])
-        return is_alone and (0 in self._shapes or len(row) > 2) and not _holds_any(self._known, row)
+            return self._is_wanted(row) or (names.heads_edges(row) and not any(map(is_number, row)))
+        return self._is_wanted(row) or any(map(names.is_usual, row))
 
     def _is_wanted(self, row: Row) -> bool:
         return any(map(Table("", dict.fromkeys(distinct_names(row))).matching, self._wanted))
 
-    def _is_unlike_values(self, row: Row) -> bool:
-        """Whether words stand over every column of numbers, dates or codes."""
-        tops = [(row[n], shapes) for n, shapes in self._shapes.items() if row[n]]
-        return bool(tops) and all(
-            top.lower() not in MISSING
-            and ("0" not in _shape(top) or (shapes == {_NUMBER} and not is_number(top)))
-            for top, shapes in tops
-        )
+    def _is_data(self, row: Row, place: int) -> bool:
+        return any(row[1:]) and (self._is_like_values(row, place) or self._recurs(row, place))
 
-    def _is_like_values(self, row: Row) -> bool:
-        """Whether the row has their shape. Beside an unknown word, 2024 may also be a name."""
-        tops = [(row[n], s) for n, s in self._shapes.items() if row[n].lower() not in MISSING]
-        if not self._is_edges and 0 not in self._shapes and all(t.isdecimal() for t, _ in tops):
+    def _is_padded_title(self, row: Row) -> bool:
+        """Over two columns, a lone word may as well be a node that has no label."""
+        is_alone = len(row) > 2 and not any(row[1:]) and not is_number(row[0])
+        return is_alone and not _holds_any(self._known, row)
+
+    def _shapes_below(self, place: int) -> dict[int, set[str]]:
+        """The shapes of the cells, for each column in which every cell has a digit."""
+        columns = zip(*self._rows[place + 1 : place + 1 + _SAMPLE_ROWS], strict=True)
+        shapes = ({_shape(c) for c in cells if c.lower() not in MISSING} for cells in columns)
+        return {n: each for n, each in enumerate(shapes) if each and all("0" in s for s in each)}
+
+    def _is_like_values(self, row: Row, place: int) -> bool:
+        """Whether the row has their shape. Beside a word, a year may also be a column's name."""
+        shapes = self._shapes_below(place)
+        tops = [(row[n], each) for n, each in shapes.items() if row[n].lower() not in MISSING]
+        if not self._is_edges and 0 not in shapes and all(top.isdecimal() for top, _ in tops):
             return False
-        return bool(tops) and all(_shape(top) in shapes for top, shapes in tops)
+        return bool(tops) and all(_shape(top) in each for top, each in tops)
 
     def _recurs(self, row: Row, place: int) -> bool:
         """Whether one of the row's words comes again as a cell, or is a node's id elsewhere."""
-        below = [cells[place + 1 :] for cells in self._table.columns.values()]
+        below = [cells[place + 1 :] for cells in self.table.columns.values()]
         return _holds_any(self._known, row[:2] if self._is_edges else row) or _holds_any(below, row)
 
 
@@ -154,9 +191,11 @@ def _shape(cell: str) -> str:
     return _NUMBER if is_number(cell) else re.sub(r"\d+", "0", cell)
 
 
-def _is_from_pandas(row: Row) -> bool:
-    """Pandas leaves the cell above its index empty, and numbers an array's columns from 0."""
-    counted = row if is_number(row[0]) else row[1:]
-    if counted == [str(number) for number in range(len(counted))]:
-        return len(row) > 3 or (len(row) > 1 and not row[0])
-    return not row[0] and all(row[1:]) and not any(map(is_number, row[1:]))
+def _is_word_over_numbers(top: str, shapes: set[str]) -> bool:
+    return shapes == {_NUMBER} and not is_number(top)
+
+
+def _is_word_over_codes(top: str, shapes: set[str]) -> bool:
+    """Codes have one shape, as dates and "u7" do, or are in capitals. "dan99" is just a name."""
+    are_codes = len(shapes) == 1 or not any(map(str.islower, "".join(shapes)))
+    return are_codes and ("0" not in _shape(top) or _is_word_over_numbers(top, shapes))

@@ -1,5 +1,6 @@
 """Node ids: integers where the text is exactly an integer's, and otherwise the text itself."""
 
+import re
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -7,24 +8,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gfnn_fast.datasets.tables.numbers import NOT_AVAILABLE, SPREADSHEET_ERROR
+from gfnn_fast._support.text import listed
+from gfnn_fast.datasets.files import DataError
+from gfnn_fast.datasets.tables.numbers import SPREADSHEET_ERROR
 from gfnn_fast.datasets.tables.table import Cells, Table, folded, matches
+from gfnn_fast.reading import Options
 
 Ids: TypeAlias = NDArray[Any]  # Integers, or text in an object array, as a graph keeps them.
 
 TOTAL = r"(?i:(?:grand )?(?:totals?|sum):?)"
+_GAPS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N")
+_AS_TYPED = "or pass --ids-as-typed"
 # What turns up among integer ids by accident. Each would otherwise become a node of its own.
 _SLIPS = {
     TOTAL: "starts a row of totals, which is no node; delete that row",
-    f"(?i:{'|'.join(NOT_AVAILABLE[:-1])}|none)|\\\\N|{SPREADSHEET_ERROR}": "is no id; fill it in",
+    "|".join([*map(re.escape, _GAPS), SPREADSHEET_ERROR, ":?--+:?"]): "is no id; mend the row",
     r"-?\d+\.0+|\d(?:[.,]\d+)?[eE]\+\d+": "was rewritten by a spreadsheet; write all ids alike",
+    r"\d+:|[(\[]\d+|\d+[)\]]|\[?\d+(?:, ?\d+)+\]?": "is part of a list; see --format",
 }
-_SAVETXT = r"-?\d\.\d{15,}e[+-]\d+"
+_IN_FULL = r"-?\d\.\d{15,}e[+-]\d+|-?\d\.\d{7,}e\+0[0-7]"  # As NumPy and MATLAB write integers.
 _CELLS_PER_SLICE = 1 << 18
 _SLOTS_PER_ID = 4  # A look-up array is used only while it is this small beside the ids.
 
 
-def read_ids(table: Table, name: str) -> Any:
+def read_ids(table: Table, options: Options, name: str) -> Any:
     """A column of ids, as a NumPy array of integers or else as Arrow strings."""
     cells = table.columns[name]
     if (numbers := whole_numbers(cells)) is not None:
@@ -35,12 +42,27 @@ def read_ids(table: Table, name: str) -> Any:
     text = table.text(name)
     table.refuse(name, pc.equal(text, ""), "is an empty id; fill it in or delete the row")
     table.refuse(name, pc.match_substring(text, "\n"), "has a line break; is a quote left open?")
-    if matches(text[:_CELLS_PER_SLICE], r"-?\d+").any():
-        slips = {problem: matches(text, pattern) for pattern, problem in _SLIPS.items()}
-        if np.logical_or.reduce([matches(text, r"-?\d+"), *slips.values()]).all():
-            for problem, bad in slips.items():
-                table.refuse(name, bad, problem)
+    either = "|".join([r"-?\d+", *_SLIPS])
+    has_digits = pc.any(pc.match_substring_regex(text[:_CELLS_PER_SLICE], r"\d")).as_py()
+    if (
+        has_digits
+        and not options.ids_as_typed
+        and all(matches(t, either).all() for t in (text[:9], text))
+    ):
+        for pattern, problem in _SLIPS.items():
+            table.refuse(name, matches(text, pattern), f"{problem}, {_AS_TYPED}")
     return text
+
+
+def refuse_gaps(source: str, ids: Ids) -> None:
+    """Among words, "NA" or the rule under a Markdown header would become one hub for all gaps."""
+    words = ids.tolist() if ids.dtype == object else []
+    gaps = [word for word in words if word in _GAPS or word.strip(":").startswith("---")]
+    # Among codes of two letters, NA is Namibia.
+    if 0 < len(gaps) < len(words) and not all(re.fullmatch("[A-Z]{2}", word) for word in words):
+        raise DataError(
+            f"{source}: {listed(gaps)} may mark a missing end; delete those rows, {_AS_TYPED}"
+        )
 
 
 def as_ids(column: Any) -> Ids:
@@ -61,7 +83,7 @@ def whole_numbers(cells: Cells) -> NDArray[np.signedinteger] | None:
         values = np.asarray(cells)
         return values.astype(np.int64) if _is_exact(values).all() else None
     if pa.types.is_string(cells.type) and len(cells) and "." in cells[0].as_py():
-        if matches(cells, _SAVETXT).all():
+        if matches(cells, _IN_FULL).all():
             return whole_numbers(pc.cast(cells, pa.float64()))
         if not matches(cells, r"-?\d+\.0+").all():
             return None

@@ -41,9 +41,11 @@ def _join_graph(
     graph: Graph, parts: list[Part], is_numbered: bool, finder: IdFinder
 ) -> tuple[Graph, list[Part]]:
     """The rows of a matrix count from 0, unless a table counts them from 1 or gives them names."""
-    joined = []
+    joined: list[Part] = []
     for part in parts:
-        joined.append(part := finder.with_ids(part, Side("", graph.node_ids)))
+        part = finder.with_ids(part, Side("", graph.node_ids))
+        tables = [one for one in joined if one.role == "nodes" and one.id_column]
+        joined.append(part := _following(part, tables[0]) if tables else part)
         if is_numbered and part.names is not None and len(part) == graph.num_nodes:
             graph = with_node_ids(graph, part.names)
         elif is_numbered and part.ids is not None and part.ids.dtype != object:
@@ -66,9 +68,13 @@ def _join_one_side(
     joined = [first if first.ids is not None else replace(first, ids=ids)]
     for part in parts[1:]:
         part = finder.with_ids(part, Side("", ids, first.id_column or side.column))
-        follows = part.ids is None and len(part) == len(first)
-        joined.append(replace(part, ids=joined[0].ids) if follows else part)
+        joined.append(_following(part, joined[0]))
     return graph, joined
+
+
+def _following(part: Part, table: Part) -> Part:
+    """Rows without ids are about the nodes of the node table, in its order."""
+    return replace(part, ids=table.ids) if part.ids is None and len(part) == len(table) else part
 
 
 def _join_two_sides(
@@ -89,8 +95,9 @@ def _join_two_sides(
     everyone = np.concatenate([side_ids(side.name, side.ids) for side in every_side])
     joined = [sides.stacked(by_side, every_side, reader)] if tables else []
     joined += [sides.with_side_ids(p, every_side, finder) for p in parts if p.role != "nodes"]
-    for part in () if tables else joined:  # With no table of the nodes, these may add some.
-        if part.ids is not None and not (lone := IdIndex(everyone).find(part.ids) < 0).all():
+    for part in joined:  # With no table of the nodes, features and labels may add some.
+        if not tables and part.ids is not None:
+            lone = IdIndex(everyone).find(part.ids) < 0
             everyone = np.concatenate([everyone, part.ids[lone]])
     return _graph(edges, places, everyone, reader), joined
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from gfnn_fast.datasets.files import DataError
 from gfnn_fast.datasets.reader import Reader
 from gfnn_fast.datasets.tables.numbers import (
     FRACTION,
@@ -22,6 +23,7 @@ from gfnn_fast.datasets.tables.table import Table, matches
 
 _UNKNOWN = ("unknown", "unlabelled", "unlabeled")
 _SEPARATORS = "|;,"
+_MOST_LABELS = 4096  # Each takes a byte for every node.
 
 
 def read_labels(
@@ -53,6 +55,9 @@ def read_labels(
     places = np.asarray(pc.index_in(cells, counted.field("values")))
     if not separator:
         return np.array([number.get(cell, -1) for cell in counts])[places], classes
+    if len(classes) > _MOST_LABELS:
+        problem = f"lists {len(classes):,} labels, past the limit of {_MOST_LABELS:,}"
+        raise DataError(f"{table.source}: column {name!r} {problem}; keep the commoner ones")
     rows = np.full((len(counts), len(classes)), -1, np.int8)
     for row, cell in zip(rows, counts, strict=True):
         if cell in lists:
@@ -63,7 +68,7 @@ def read_labels(
 def _unlabelled(table: Table, name: str, cells: list[str], reader: Reader) -> set[str]:
     """The cells that stand for no label."""
     empty = {cell for cell in cells if cell.lower() in (*NOT_AVAILABLE, "?")}
-    if all(re.fullmatch("[A-Z]{2}|", cell) for cell in cells):
+    if {*cells} - empty and all(re.fullmatch("[A-Z]{2}|", cell) for cell in cells):
         empty.discard("NA")  # It is one code among others, such as EU.
     keys = {_class_key(cell) for cell in cells if cell not in empty}
     markers = reader.options.unlabelled
@@ -83,8 +88,8 @@ def _unlabelled(table: Table, name: str, cells: list[str], reader: Reader) -> se
 
 def _separator(table: Table, name: str, cells: list[str], reader: Reader) -> str:
     """The mark between several labels in a cell, or "". A label must come in several places."""
-    if reader.options.label_separator is not None:
-        return reader.options.label_separator
+    if reader.options.label_separator is not None or reader.earlier_classes:
+        return reader.options.label_separator or ""
     for mark in (mark for mark in _SEPARATORS if any(mark in cell for cell in cells)):
         if matches(pa.array(cells), r"-?\d+(?:,0+)?").all():
             break  # These are whole numbers with a decimal comma.
@@ -108,8 +113,7 @@ def _listed(cell: str, separator: str) -> list[str]:
 
 def _classes(spellings: Counter[str], reader: Reader) -> tuple[list[str], dict[str, int]]:
     """The class names in order, and each spelling's class. An earlier reading's come first."""
-    earlier = reader.earlier.class_names if reader.earlier else ()
-    called = {_class_key(name): name for name in earlier}
+    called = {_class_key(name): name for name in reader.earlier_classes}
     are_numbers = all(re.fullmatch(r"-?\d+", _class_key(one)) for one in spellings)
     new: dict[str, str] = {}
     for spelling in sorted(spellings, key=lambda one: (-spellings[one], one)):
@@ -123,8 +127,8 @@ def _classes(spellings: Counter[str], reader: Reader) -> tuple[list[str], dict[s
 
 
 def _class_key(label: str) -> str:
-    """1.0 is 1, and case is ignored except in short codes such as Co and CO."""
-    if whole := re.fullmatch(r"(-?\d+)[.,]0+", label):
+    """1.0 and +1 are 1, and case is ignored except in short codes such as Co and CO."""
+    if whole := re.fullmatch(r"\+?(-?\d+)(?:[.,]0+)?", label):
         return whole[1]
     label = unicodedata.normalize("NFKC", label)
     return label.casefold() if len(label) > 2 else label

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import permutations
 
 LABELS = ("label", "class")
 WEIGHTS = ("weight", "weights", "edge weight")
@@ -11,18 +12,20 @@ MASKS = ("train mask", "val mask", "test mask")
 
 _IDS = {"id", "uuid", "guid", "node", "vertex"}
 _GLUED_IDS = r"(node|vertex|user|item|account|customer|src|dst|source|target)n?id"
-# A header names the ends if two names differ only in such a pair of words. The earlier pair wins.
+_GLUED_ENDS = r"(?i)^(source|target|src|dst|from|to)(?=n(ode)?id$|id$|node$)"
+# The words with which two names say which end of an edge they hold. The earlier pair wins.
 _ENDS = [
     ("source src origin orig", "target dst dest destination tgt trg"),
-    ("from", "to"),
     ("sender payer caller", "receiver recipient payee callee"),
     ("citing follower parent head", "cited followee followed following child tail"),
-    ("start", "end"),
-    ("u 1 a left", "v 2 b right"),
+    ("from", "to"),
 ]
-_WEAK_PAIRS = 4  # From this place on, a pair also heads dates and scores: it needs a plain name.
-_FILLER = {"id", "n", "node", "vertex", "name", "user"}
-_TIMES = {"date", "time", "day", "year", "valid", "timestamp"}
+_WEAK_ENDS = [("start", "end"), ("u 1 a left", "v 2 b right")]  # These also head dates and scores.
+_NODE_WORDS = {
+    *("id", "n", "node", "vertex", "name", "user", "person", "account", "address"),
+    *("page", "paper", "station", "airport", "gene", "protein"),
+}
+_NO_NODE_WORDS = {"date", "time", "day", "year", "valid", "timestamp", "score", "port"}
 # One of these words says that a column holds the same kind of node as the other.
 _RELATIONS = "friend|follow|neighbo|parent|child|manager|boss|contact|partner|other|peer|cit[ei]"
 _THINGS = "item|product|movie|film|book|song|track|album|course|tag|group|paper|event|skill"
@@ -62,32 +65,43 @@ def noun(name: str) -> str:
 
 
 def named_ends(header: Sequence[str]) -> tuple[str, str] | None:
-    """The two names that say which end of an edge they hold, if no other two say so as well."""
-    parts = {
-        name: words(
-            re.sub("(?i)^(source|target|src|dst|from|to)(?=n(ode)?id$|id$|node$)", r"\1 ", name)
+    """The two names that say which end of an edge they hold.
+
+    Either they say nothing else, as "from_account" and "to_account" do, or they are the first two
+    and differ in nothing else, as "src_subreddit" and "dst_subreddit" do.
+    """
+    said = {name: {*words(re.sub(_GLUED_ENDS, r"\1 ", name))} for name in header}
+    if _is_series(header):
+        return None
+    for pair in _ENDS + _WEAK_ENDS:
+        # A weak word needs a word for a node beside it: "node_a" names an end, and "a" may not.
+        least = 1 if pair in _ENDS else 2
+        plain = (n for n in header if len(said[n]) >= least and len(said[n] - _NODE_WORDS) == 1)
+        by_word = {name: min(said[name] - _NODE_WORDS) for name in plain}
+        sources, targets = ([n for n in by_word if by_word[n] in end.split()] for end in pair)
+        if len(sources) == len(targets) == 1:
+            return sources[0], targets[0]
+    for source, target in permutations(header[:2], 2):
+        differ = " ".join(said[source] - said[target]), " ".join(said[target] - said[source])
+        is_pair = any(
+            differ[0] in s.split() and differ[1] in t.split() for s, t in _ENDS + _WEAK_ENDS
         )
-        for name in header
-    }
-    pairs = []
-    for rank, (sources, targets) in enumerate(_ENDS):
-        firsts, seconds = (_by_other_words(parts, end.split()) for end in (sources, targets))
-        for others in firsts.keys() & seconds.keys():
-            pair, is_plain = (firsts[others], seconds[others]), not others
-            if rank < _WEAK_PAIRS:
-                fits = not others & _TIMES
-            else:
-                fits = pair == tuple(header[:2]) or (is_plain and len(parts[pair[0]]) > 1)
-            if fits:
-                pairs.append((not is_plain, rank if is_plain else 0, pair))
-    pairs.sort()
-    return pairs[0][2] if pairs and [p[:2] for p in pairs].count(pairs[0][:2]) == 1 else None
+        if is_pair and not said[source] & _NO_NODE_WORDS:
+            return source, target
+    return None
 
 
-def _by_other_words(parts: dict[str, list[str]], end: list[str]) -> dict[frozenset[str], str]:
-    """The names that hold one of the words `end`, by whatever else they say."""
-    found = {name: {*each} for name, each in reversed(parts.items()) if {*each} & {*end}}
-    return {frozenset(each - {*end} - _FILLER): name for name, each in found.items()}
+def _is_series(header: Sequence[str]) -> bool:
+    """Whether the names count on, as "a", "b", "c" or "X1", "X2", "X3" do over a matrix."""
+    stems = {re.sub(r"\d+|^[a-zA-Z]$", "", name) for name in header[:3]}
+    return len(header) > 2 and len(stems) == 1 and header[2].lower() not in ("w", "t")
+
+
+def heads_edges(row: Sequence[str]) -> bool:
+    """Whether a row is a usual header of an edge list. "a" and "b" are as often ids as names."""
+    ends = named_ends(row) or ()
+    has_weight = any(key(cell) == "weight" for cell in row[2:])
+    return ends == ("u", "v") or len("".join(ends)) > 4 or sum(map(is_id, row)) > 1 or has_weight
 
 
 def may_be_two_kinds(source: str, target: str, numbers: bool) -> bool:
@@ -95,8 +109,9 @@ def may_be_two_kinds(source: str, target: str, numbers: bool) -> bool:
 
     Two kinds of thing are often numbered alike but seldom named alike, so text needs more cause.
     """
-    nouns = {re.sub(r"[\d_]", "", noun(name)) for name in (source, target)}
-    if len(nouns) == 1 or max(map(len, nouns)) <= 1 or nouns == {"row", "col"}:
+    nouns = {re.sub(r"[\d_]", "", noun(re.sub(r" \(2\)$", "", name))) for name in (source, target)}
+    are_letters = max(map(len, nouns)) <= 1 and nouns != {"u", "i"}  # Those are user and item.
+    if len(nouns) == 1 or are_letters or nouns == {"row", "col"}:
         return False
     if named_ends([source, target]) or re.search(_RELATIONS, " ".join(nouns)):
         return False

@@ -15,7 +15,7 @@ from gfnn_fast.datasets.tables import names
 from gfnn_fast.datasets.tables.edges import Side
 from gfnn_fast.datasets.tables.header import settle_header
 from gfnn_fast.datasets.tables.ids import TOTAL, Ids, as_ids, read_ids, whole_numbers
-from gfnn_fast.datasets.tables.numbers import FRACTION, is_number
+from gfnn_fast.datasets.tables.numbers import FRACTION
 from gfnn_fast.datasets.tables.table import Table, matches
 from gfnn_fast.graph.ids import IdIndex
 
@@ -53,34 +53,33 @@ class IdFinder:
         if (table := part.table) is None or part.ids is not None or table.is_array:
             return part
         reader, index = self._reader, IdIndex(known.ids)
-        # A list has no room for an id, and one row too many shows that it has a header.
-        is_list = part.role != "nodes" and len(table.columns) == 1
-        if is_list and table.headed is None and len(table) == known.ids.size + 1:
-            first = table.rows(0, 1)[0]
-            table = table if is_number(first[0]) and first[0] != "0" else table.below(1, first)
         words = [pa.array(known.ids)] if known.ids.dtype == object else []
-        if not len(table := settle_header(table, part.role, words, reader)):
+        nodes = None if part.role == "nodes" else known.ids.size
+        if not len(table := settle_header(table, part.role, words, reader, nodes)):
             raise DataError(f"{table.source} has a header but no rows")
         part, wanted = replace(part, table=table), self._wanted(table)
-        if not is_list and (wanted != BY_ROW or table.matching(BY_ROW)):
-            name = table.column(wanted) if wanted else _id_column(table, known, index, reader)
-            part = with_id_column(part, table, name, index) if name else part
-            # Integer edges can only count the rows of a list of names.
-            if name and not (wanted or words or name == table.index) and _is_words(table, name):
-                part = replace(part, ids=None, names=part.ids)
-        self.chosen.append(wanted if part.ids is None else str(part.id_column))
-        return part
+        is_list = part.role != "nodes" and len(table.columns) == 1  # It has no room for an id.
+        name = None
+        if wanted and not is_list and (wanted != BY_ROW or table.matching(BY_ROW)):
+            name = table.column(wanted)
+        elif not wanted and not is_list:
+            name, names_rows = _id_column(table, known, index, reader)
+            if name and names_rows and not self.chosen:
+                named = with_id_column(part, table, name, index, reader)
+                part, name = replace(named, names=named.ids, ids=None), None
+        self.chosen.append(name if name and table.headed else wanted)
+        return with_id_column(part, table, name, index, reader) if name else part
 
     def _wanted(self, table: Table) -> str:
         """The column named for this table, or else the first one named, if this table has it."""
-        given = self._reader.options.id_column or [""]
-        if len(self.chosen) < len(given):
-            return given[len(self.chosen)]
-        return given[0] if given[0] and (given[0] == BY_ROW or table.matching(given[0])) else ""
+        given, place = self._reader.options.id_column or [""], len(self.chosen)
+        wanted = given[place] if place < len(given) else given[0]
+        is_firm = place < len(given) and not self._reader.is_inherited("id_column")
+        return wanted if is_firm or wanted == BY_ROW or (wanted and table.matching(wanted)) else ""
 
 
-def with_id_column(part: Part, table: Table, name: str, index: IdIndex) -> Part:
-    ids = _as_known(as_ids(read_ids(table, name)), index)
+def with_id_column(part: Part, table: Table, name: str, index: IdIndex, reader: Reader) -> Part:
+    ids = _as_known(as_ids(read_ids(table, reader.options, name)), index)
     keys = pa.array(ids)
     repeats = np.asarray(pc.index_in(keys, keys)) != np.arange(ids.size)
     table.refuse(name, repeats, "is listed twice; keep one row for each node")
@@ -89,36 +88,46 @@ def with_id_column(part: Part, table: Table, name: str, index: IdIndex) -> Part:
     return replace(part, ids=ids, id_column=name)
 
 
-def _is_words(table: Table, name: str) -> bool:
-    return not matches(table.text(name), r"[\d.,+-]+|\d\.\d+e\+\d+").any()
-
-
-def _id_column(table: Table, known: Side, index: IdIndex, reader: Reader) -> str | None:
-    """The one column that holds the known ids; failing that, the one that is most like ids."""
+def _id_column(
+    table: Table, known: Side, index: IdIndex, reader: Reader
+) -> tuple[str | None, bool]:
+    """The column of ids, and whether it only has words for rows that integer edges count."""
     jobs = filter(None, [*(reader.options.label or ()), reader.options.split_column])
     taken = {name for wanted in jobs for name in table.matching(wanted)}
     free = sorted((name for name in table.names if name not in taken), key=names.is_unnamed)
-    headed = [n for n in free if names.is_id(n) or (n == table.index and not names.is_unnamed(n))]
+    headed = dict.fromkeys(
+        n for n in free if names.is_id(n) or (n == table.index and not names.is_unnamed(n))
+    )
     places = {n: _places(table, n, index) for n in free if n in headed or _may_be_ids(table, n)}
     hits = {name: np.unique(found[found >= 0]).size for name, found in places.items()}
-    holders = [name for name in hits if hits[name] == known.ids.size]
-    if not holders:
+
+    def is_words(name: str) -> bool:
+        has_numbers = matches(table.text(name), r"[\d.,+-]+|\d\.\d+e\+\d+").any()
+        return known.ids.dtype != object and name != table.index and not has_numbers
+
+    # With no column that holds all of the known ids, the likeliest one shows what is missing.
+    if not (holders := [name for name in hits if hits[name] == known.ids.size]):
         likely = [
-            n for n in hits if n in (*headed, free[0], table.index) or 2 * hits[n] > len(table)
+            n
+            for n in hits
+            if n in headed or n in (free[0], table.index) or 2 * hits[n] > len(table)
         ]
-        return max(likely, key=lambda name: (name in headed, hits[name]), default=table.index)
+        name = max(likely, key=lambda name: (name in headed, hits[name]), default=table.index)
+        return name, bool(name and name not in headed and is_words(name))
+    # A column that names an id twice refers to other nodes, as "manager_id" does.
+    holders = [n for n in holders if (places[n] >= 0).sum() == known.ids.size] or holders
     as_in_edges = [name for name in holders if names.key(name) == names.key(known.column)]
     best, *others = as_in_edges or [name for name in holders if name in headed] or holders
     rivals = [name for name in others if not np.array_equal(places[name], places[best])]
-    if headed and best not in (*headed, *as_in_edges):  # Another column claims to be the id.
-        in_order = (np.diff(places[best][places[best] >= 0]) > 0).all()
-        if in_order and known.ids.dtype != object and _is_words(table, headed[0]):
-            return headed[0]
-        rivals.append(headed[0] if hits[headed[0]] else BY_ROW)
+    if headed and best not in headed and not as_in_edges:  # Another column claims to be the id.
+        claimant = next(iter(headed))
+        if is_words(claimant) and (np.diff(places[best][places[best] >= 0]) > 0).all():
+            return claimant, True  # The holder only numbers the rows, so the two agree.
+        rivals.append(claimant if hits[claimant] else BY_ROW)
     if rivals:
         choices = " or ".join(f"--id-column {shlex.quote(name)}" for name in [best, *rivals[:3]])
         raise DataError(f"{table.source} has several columns that may hold the ids; pass {choices}")
-    return best
+    return best, False
 
 
 def _may_be_ids(table: Table, name: str) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from gfnn_fast._support.text import listed
 from gfnn_fast.data import Dataset
+from gfnn_fast.data.splits import PARTS
 from gfnn_fast.datasets import formats
 from gfnn_fast.datasets.files import DataError, blaming
 from gfnn_fast.datasets.reader import Reader
@@ -21,7 +22,7 @@ from gfnn_fast.datasets.tables.join import join
 from gfnn_fast.datasets.tables.labels import read_labels
 from gfnn_fast.datasets.tables.nodes import Part
 from gfnn_fast.datasets.tables.splits import read_split
-from gfnn_fast.datasets.tables.table import Table
+from gfnn_fast.datasets.tables.table import Table, matches
 from gfnn_fast.graph import Graph
 from gfnn_fast.reading import Encoding
 
@@ -47,11 +48,19 @@ def read_dataset(files: Files, reader: Reader, name: str = "") -> Dataset:
         reason = "has no node table (--nodes) or label file (--label-file) with it"
         reader.refuse_unused("the graph", reason, "label", "split_column", "columns")
     encoder = Encoder(table, aligned_array(parts, graph, reader), reader.options.day_first)
-    encoding = reader.encoding if encoder.suits(reader.encoding) else None
     data = Dataset(graph, np.empty((graph.num_nodes, 0)), np.full(graph.num_nodes, -1))
-    if encoding is None or reader.earlier:  # A model's encoding alone asks for no labels.
+    encoding = reader.encoding if encoder.suits(reader.encoding) else None
+    if encoding is None:
         data, jobs, has_split = _with_labels(data, table, own_labels, reader)
-        encoding = encoding or _chosen_encoding(data, encoder, jobs, has_split, reader)
+        encoding = _chosen_encoding(data, encoder, jobs, has_split, reader)
+        if reader.encoding and reader.encoding.width not in (0, encoding.width):
+            encoding = reader.encoding  # Nor can these features stand in; encoding says why not.
+    elif reader.earlier:  # A model's encoding alone asks for no labels.
+        data, jobs, _ = _with_labels(data, table, own_labels, reader)
+        if both := {*jobs} & {column.name for column in encoding.columns}:
+            raise DataError(
+                f"{listed([*both])} was a feature before; read without like= to predict it"
+            )
     features = encoder.encoded(encoding, reader.notes)
     reader.found(encoding=encoding)
     source = parts[0].source if parts and parts[0].role == "nodes" else formats.name_of(files.edges)
@@ -99,40 +108,44 @@ def _with_labels(
 
 
 def _split_columns(tables: list[Table], reader: Reader) -> tuple[Table, list[str]]:
-    wanted, is_given = reader.options.split_column, "split_column" in reader.given
+    if wanted := reader.options.split_column:
+        holder = next((table for table in tables if table.matching(wanted)), tables[-1])
+        is_absent = reader.is_inherited("split_column") and not holder.matching(wanted)
+        return holder, [] if is_absent else [holder.column(wanted)]
     for table in tables:
-        if wanted and (table.matching(wanted) or (table is tables[-1] and is_given)):
-            return table, [table.column(wanted)]
-        for usual in () if wanted else (names.SPLIT, names.MASKS):
-            if len(found := [n for one in usual if (n := table.headed_by([one]))]) == len(usual):
-                reader.choose(split_column=found[0] if len(found) == 1 else None)
-                reader.notes += [f"the split comes from {listed(found)}"] if found[1:] else []
-                return table, found
+        if name := table.headed_by(names.SPLIT):
+            reader.choose(split_column=name)
+            return table, [name]
+        if len(masks := [n for one in names.MASKS if (n := table.headed_by([one]))]) == len(PARTS):
+            reader.notes.append(f"the split comes from {listed(masks)}")
+            return table, masks
     return tables[0], []
 
 
 def _label_columns(table: Table, is_own_file: bool, taken: list[str], reader: Reader) -> list[str]:
     if wanted := reader.options.label:
-        if "label" not in reader.given and not any(map(table.matching, wanted)):
-            return []  # An earlier reading named the column, and these files have no labels.
+        if reader.is_inherited("label") and not any(map(table.matching, wanted)):
+            return []  # These files have no labels.
         if not (found := [name for name in table.select(wanted) if name != table.index]):
             raise DataError(f"{table.source}: {listed(wanted)} is the id column, not a label")
         return found
     name = table.headed_by(names.LABELS)
-    if is_own_file and not name:
-        return [n for n in table.names if n not in (*taken, table.index) and not names.is_index(n)]
+    if not name or name == table.index:
+        rest = (n for n in table.names if n not in (*taken, table.index) and not names.is_index(n))
+        return [n for n in rest if is_own_file or n.startswith("label[")]
     # Drawing programs head a node's caption "Label", and captions hardly repeat.
-    is_label = name and name != table.index and (is_own_file or repeats_enough(table.text(name)))
-    return [name] if name and is_label else []
+    cells = table.text(name)
+    are_codes = matches(cells, r"-?\d*").all() and len(cells.unique()) < len(cells)
+    return [name] if is_own_file or are_codes or repeats_enough(cells) else []
 
 
 def _chosen_encoding(
     data: Dataset, encoder: Encoder, jobs: list[str], has_split: bool, reader: Reader
 ) -> Encoding:
     table, options = encoder.table, reader.options
-    ignore = [
-        one for one in options.ignore or () if table.matching(one) or "ignore" in reader.given
-    ]
+    ignore = [*(options.ignore or ())]
+    if reader.is_inherited("ignore"):
+        ignore = list(filter(table.matching, ignore))
     unused = {*jobs, table.index, *table.select(ignore)}
     chosen = [n for n in table.select(options.columns or ()) or table.names if n not in unused]
     rows, copies = np.ones(data.graph.num_nodes, bool), []

@@ -13,7 +13,7 @@ from gfnn_fast.datasets.reader import Reader
 from gfnn_fast.datasets.tables import names
 from gfnn_fast.datasets.tables.edges import Side
 from gfnn_fast.datasets.tables.nodes import IdFinder, Part
-from gfnn_fast.datasets.tables.table import Table
+from gfnn_fast.datasets.tables.table import Table, common_decimal
 from gfnn_fast.graph.ids import side_id, side_ids
 
 
@@ -22,8 +22,9 @@ def owners(tables: list[Part], sides: Sequence[Side]) -> list[Side]:
     if len(tables) < 2:
         return [_required_side(part, sides) for part in tables]
     said = [_side_of(part, sides) for part in tables]
-    is_straight = said[0] is sides[0] or said[1] is sides[1]
-    return [*sides] if is_straight or not any(said) else [*reversed(sides)]
+    if said[0] and said[0] is said[1]:
+        raise DataError(f"both node tables are named for the side {said[0].name!r}; rename one")
+    return [*reversed(sides)] if said[0] is sides[1] or said[1] is sides[0] else [*sides]
 
 
 def stacked(tables: dict[str, Part], sides: Sequence[Side], reader: Reader) -> Part:
@@ -31,13 +32,17 @@ def stacked(tables: dict[str, Part], sides: Sequence[Side], reader: Reader) -> P
     options, pieces, side_rows = reader.options, [], {}
     of_side = np.repeat([side.name for side in sides], [side.ids.size for side in sides])
     shared = [*(options.label or names.LABELS), *names.MASKS, options.split_column or "split"]
+    if len(tables) > 1 and any(name.lstrip("-").isdecimal() for name in shared):
+        raise DataError("with a table for each side, name the label and the split by their headers")
     for side in sides:
         columns = {"side": pa.repeat(side.name, side.ids.size)}
         if (part := tables.get(side.name)) is not None and part.table is not None:
             rows, own_rows = np.arange(side.ids.size), of_side == side.name
             table = part.table.take(np.where(rows < len(part), rows, -1))
             jobs = {name for wanted in shared for name in table.matching(wanted)}
-            for name in (name for name in table.names if name != part.id_column):
+            for name in table.names:
+                if name == part.id_column or names.is_unnamed(name):
+                    continue
                 if name in jobs:
                     columns[name] = table.text(name)
                 else:
@@ -45,10 +50,9 @@ def stacked(tables: dict[str, Part], sides: Sequence[Side], reader: Reader) -> P
                     side_rows[side_id(side.name, name)] = own_rows
         pieces.append(pa.table(columns))
     both = pa.concat_tables(pieces, promote_options="default")
-    marks = {part.table.decimal for part in tables.values() if part.table}
     source = " with ".join(part.source for part in tables.values())
     columns = dict(zip(both.column_names, both.columns, strict=True))
-    decimal = marks.pop() if len(marks) == 1 else "?"
+    decimal = common_decimal(part.table for part in tables.values() if part.table)
     return Part("nodes", source, Table(source, columns, decimal=decimal, side_rows=side_rows))
 
 
@@ -83,13 +87,14 @@ def _required_side(part: Part, sides: Sequence[Side]) -> Side:
 
 def _header(part: Part) -> list[str]:
     table = part.table
-    return [] if table is None else table.names if table.headed else table.rows(0, 1)[0]
+    if table is None or not (table.headed or len(table)):
+        return []
+    return table.names if table.headed else table.rows(0, 1)[0]
 
 
 def _side_of(part: Part, sides: Sequence[Side]) -> Side | None:
-    """The one side that the table's file name or, failing that, its header mentions."""
-    file_words = {word.removesuffix("s") for word in names.words(Path(part.source).name)}
-    for mentions in (file_words, set(map(names.noun, _header(part)))):
-        if len(found := [side for side in sides if side.name in mentions]) == 1:
-            return found[0]
-    return None
+    """The side that the table's first column, or else its file, is named for."""
+    first = [name for name in _header(part) if name and not names.is_index(name)][:1]
+    stem = Path(part.source).name.partition(".")[0].lower()
+    mentions = [*map(names.noun, first), stem, stem.removesuffix("s")]
+    return next((side for one in mentions for side in sides if side.name == one), None)

@@ -34,6 +34,7 @@ class Table:
     titles: Sequence[Row] = ()  # The rows of another length above the table.
     comments: Sequence[Row] = ()  # The comments above the table, without their marks.
     empty_rows: int = 0  # How many rows of empty cells were skipped within the table.
+    coded: frozenset[str] = frozenset()  # The columns that a DataFrame declares as categories.
     is_array: bool = False  # Whether it was stored as an array, whose rows count from 0.
     side_rows: dict[str, Any] = field(default_factory=dict)  # Masks, for the columns of one side.
 
@@ -92,6 +93,8 @@ class Table:
             if len(alike) > 1 and not self.side_rows:
                 raise DataError(f"{self.source}: {wanted!r} could be {listed(alike)}; spell it so")
             return alike
+        if f"{wanted}[0]" in self.columns:  # A column of lists has become one for each place.
+            return [name for name in self.names if name.startswith(f"{wanted}[")]
         if set(wanted) & set("*?["):
             return [name for name in self.names if fnmatch.fnmatch(name.lower(), wanted.lower())]
         parts = [self.matching(part.strip()) for part in wanted.split(",") if "," in wanted]
@@ -118,6 +121,14 @@ class Table:
             more = f", like {rows.size - 1:,} more" if rows.size > 1 else ""
             place = f"{self.source}, column {name!r}, data row {rows[0] + 1:,}{more}"
             raise DataError(f"{place}: {listed([cell])} {problem}")
+
+
+def common_decimal(tables: Iterable[Table]) -> str | None:
+    """The decimal mark of tables that are put together. One never lends its comma to another."""
+    marks = {table.decimal for table in tables}
+    if len(marks) == 1:
+        return marks.pop()
+    return None if marks <= {None, "."} else "?"
 
 
 def numbered(columns: Iterable[Cells]) -> dict[str, Cells]:

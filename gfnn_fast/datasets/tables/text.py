@@ -95,13 +95,16 @@ class _Text:
 
     def _tidy(self) -> None:
         """Go through the text as far as it has comments, or quotes that are not plain."""
-        pattern, mark = rf"(?m)^(?P<comment>{MARK}.*)", rf"\x{ord(self.delimiter):02x}"
-        end = self._end_of_last(b"#", b"%", b"/")
+        mark = rf"\x{ord(self.delimiter):02x}"
+        comment = rf"(?m)^(?P<comment>{MARK}.*)"
+        quoted_cell = rf'(?<![^\n{mark}]) *?(?P<quoted>"[^"]*+(?:""[^"]*+)*+"?)'
+        # A plain cell has no quote at its start, or is quoted within one line with nothing around.
+        plain_cells = rf'(?:(?:"(?:[^"\n]|"")*"| *(?:[^" \n{mark}][^\n{mark}]*)?)[\n{mark}])*'
+        pattern, end = comment, self._end_of_last(b"#", b"%", b"/")
         if self.has_quotes:
-            pattern += rf'|(?<![^\n{mark}]) *?(?P<quoted>"[^"]*+(?:""[^"]*+)*+"?)'
-            plain = rf'(?:(?:"(?:[^"\n]|"")*"| *(?:[^" \n{mark}][^\n{mark}]*)?)[\n{mark}])*'
+            pattern = f"{comment}|{quoted_cell}"
             quoted = pa.array([self.content[: self._end_of_last(b'"')]], pa.large_binary())
-            if not matches(quoted, plain)[0]:
+            if not matches(quoted, plain_cells)[0]:
                 end = len(self.content)
             elif not re.search(rb"\n *(?:#|%|//)", b"\n" + self.content[:end]):
                 return
@@ -128,6 +131,13 @@ class _Text:
         if self._options.comments is not None:
             return self._options.comments
         cells, is_top = len(self.split(line)), place <= self._top_end
+        is_spaced = self.delimiter == " " or f"{self.delimiter} " in line
+        if (
+            is_top
+            and cells == self.width > 1
+            and not (is_spaced or any(map(is_number, self.split(line))))
+        ):
+            return False  # It may be the header, as NumPy and SNAP write one.
         if self._starts_with_numbers or cells == 1 < self.width:
             return True
         if not re.match(f"{MARK} ", line):
