@@ -20,9 +20,12 @@ DATA = {
     "texas": ("heterophilous/texas.npz", "accuracy", {"auto": 82}),
     "wisconsin": ("heterophilous/wisconsin.npz", "accuracy", {"auto": 84}),
     "actor": ("heterophilous/actor.npz", "accuracy", {"auto": 35}),
-    "chameleon_filtered": ("heterophilous/chameleon_filtered.npz", "accuracy", {"auto": 41.5}),
-    "minesweeper": ("heterophilous/minesweeper.npz", "roc_auc", {"auto": 90}),
+    "chameleon_filtered": ("heterophilous/chameleon_filtered.npz", "accuracy", {"auto": 43.5}),
+    "minesweeper": ("heterophilous/minesweeper.npz", "roc_auc", {"auto": 96}),
     "tolokers": ("heterophilous/tolokers.npz", "roc_auc", {"auto": 84}),
+    "airports": ("airports", "accuracy", {"auto": 70}),
+    "vote_margin": ("counties", "r2", {"auto": 68}),
+    "unemployment": ("counties", "r2", {"auto": 66}),
     "humloc": ("humloc", "micro_f1", {}),
     "ba-high": (None, "accuracy", {"auto": 97, "gfnn": 90}),
     "two-circles": (None, "accuracy", {}),
@@ -32,14 +35,17 @@ DATA = {
 def row(name: str, data: gf.Dataset, models: list[str], runs: int) -> tuple[list[str], bool]:
     """The table's cells for one data set, and whether every floor holds."""
     _, score, floors = DATA[name]
-    cells, held = [], True
+    cells, held, majority = [], True, float("nan")
     for model in models:
+        if model != "auto" and not data.num_features:
+            cells.append("")
+            continue
         result = evaluate(data, model, runs=runs)
+        majority = 100 * result.summary("majority")[score]["mean"]
         mean, spread = (100 * result.summary()[score][key] for key in ("mean", "std"))
         missed = mean < floors.get(model, 0)
         cells.append(f"{mean:.1f} ± {spread:.1f}" + f" (floor {floors.get(model)})" * missed)
         held &= not missed
-    majority = 100 * result.summary("majority")[score]["mean"]
     return [name, score, f"{majority:.1f}", *cells], held
 
 
@@ -57,7 +63,10 @@ def main() -> int:
         if path and not (folder / path).exists():
             print(f"{name} is left out: GFNN_TEST_DATA holds no {path}", file=sys.stderr)
             continue
-        data = gf.load_dataset(folder / path if path else name)
+        # The counties have several columns to predict, and a row is named after one of them.
+        data = gf.load_dataset(
+            folder / path if path else name, label=name if path == "counties" else None
+        )
         cells, held = row(name, data, options.models, options.runs)
         print(f"| {' | '.join(cells)} |", flush=True)
         all_held &= held

@@ -1,9 +1,9 @@
 """Filter signals on large graphs, and learn from them. The manual is in docs/."""
 
-import importlib
 from typing import TYPE_CHECKING, Any
 
 from gfnn_fast import filters
+from gfnn_fast._support.imports import lazy_attribute
 from gfnn_fast._support.resources import NotEnoughMemoryError
 from gfnn_fast.graph import Graph
 from gfnn_fast.propagation import propagate
@@ -45,12 +45,7 @@ _LAZY = {
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _LAZY.items():
-        if name in names:
-            value = getattr(importlib.import_module(f"{__name__}.{module}"), name)
-            globals()[name] = value  # Later uses find it without coming here.
-            return value
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return lazy_attribute(globals(), _LAZY, name)
 
 
 def __dir__() -> list[str]:

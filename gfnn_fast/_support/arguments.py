@@ -3,10 +3,16 @@
 import math
 import numbers
 from collections.abc import Collection
+from dataclasses import field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+
+def option(help: str, metavar: str | None = None, default: Any = None) -> Any:
+    """A dataclass field that is a keyword in Python and, with this help, a flag of a command."""
+    return field(default=default, metadata={"help": help, "metavar": metavar})
 
 
 def whole_number(value: object, name: str, least: int = 0, most: float = math.inf) -> int:

@@ -17,11 +17,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gfnn_fast._support.text import printable
+from gfnn_fast.learning.settings import Hyperparameters
 from gfnn_fast.reading import Encoding, Options, Reading, flag
 
 if TYPE_CHECKING:
     from gfnn_fast.data import Dataset
     from gfnn_fast.graph import Graph
+
+Command = Callable[..., None]
 
 _MAIN_PANEL = "Your own tables"
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
@@ -68,9 +71,9 @@ def _stored_reading(path: Path) -> Reading:
         raise ValueError(f"{path} is no output of gfnn inspect or train --json ({error})") from None
 
 
-def _as_parameter(option: "dataclasses.Field[Any]") -> inspect.Parameter:
+def _as_parameter(option: "dataclasses.Field[Any]", panel: str) -> inspect.Parameter:
     names = [flag(option.name)] if option.type is bool else []  # It has no "--no-" form.
-    panel = _MAIN_PANEL if option.name == "label" else "How to read them"
+    panel = _MAIN_PANEL if option.name in ("label", "task") else panel
     shown = option.default if isinstance(option.default, str) else False
     declared = typer.Option(*names, **option.metadata, show_default=shown, rich_help_panel=panel)
     # Every flag starts as None, so that one which is passed wins over --like, even at its default.
@@ -79,26 +82,43 @@ def _as_parameter(option: "dataclasses.Field[Any]") -> inspect.Parameter:
     return inspect.Parameter(option.name, _KEYWORD, default=None, annotation=annotation)
 
 
-def reads_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Show a command's `source: Source` parameter to Typer as all the files and options."""
-    *files, _ = inspect.signature(Source).parameters.values()
-    options = list(map(_as_parameter, dataclasses.fields(Options)))
-    parameters = [
-        expanded.replace(kind=_KEYWORD)
-        for parameter in inspect.signature(command, eval_str=True).parameters.values()
-        for expanded in ([*files, *options] if parameter.name == "source" else [parameter])
+def _expanding(
+    command: Command, name: str, parameters: list[inspect.Parameter], gather: Callable[..., Any]
+) -> Command:
+    """Show one parameter of a command to Typer as many. `gather` takes those that were passed."""
+    shown = [
+        each.replace(kind=_KEYWORD)
+        for own in inspect.signature(command, eval_str=True).parameters.values()
+        for each in (parameters if own.name == name else [own])
     ]
 
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
-        values = ((option, arguments.pop(option.name)) for option in options)
-        given = {one.name: value for one, value in values if value not in (one.default, [])}
-        source = Source(**{file.name: arguments.pop(file.name) for file in files}, options=given)
-        command(source=source, **arguments)
+        values = {one.name: arguments.pop(one.name) for one in parameters}
+        passed = {key: value for key, value in values.items() if value not in (None, [])}
+        command(**arguments, **{name: gather(**passed)})
 
-    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    wrapper.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in shown}
     return wrapper
+
+
+def reads_data(command: Command) -> Command:
+    """A command's `source: Source` stands for all the files and the readers' options."""
+    *files, _ = inspect.signature(Source).parameters.values()
+    options = [_as_parameter(one, "How to read them") for one in dataclasses.fields(Options)]
+
+    def gather(**passed: Any) -> Source:
+        return Source(**{file.name: passed.pop(file.name, None) for file in files}, options=passed)
+
+    return _expanding(command, "source", [*files, *options], gather)
+
+
+def takes_hyperparameters(command: Command) -> Command:
+    """A command's `hyperparameters: dict` stands for all of those."""
+    panel = "Hyperparameters (each model has its own)"
+    options = [_as_parameter(one, panel) for one in dataclasses.fields(Hyperparameters)]
+    return _expanding(command, "hyperparameters", options, dict)
 
 
 def load_data(
@@ -119,7 +139,7 @@ def load_data(
     keywords = source.keywords()
     if like is not None:
         earlier = keywords["like"]
-        keywords["like"] = dataclasses.replace(earlier, encoding=like) if earlier else like
+        keywords["like"] = dataclasses.replace(like, reading=earlier) if earlier else like
     if source.data is None:
         data = read_tables(source.edges, **keywords)
     else:
@@ -139,6 +159,7 @@ def load_data(
     facts = [f"{data.num_features:,} features"] if data.num_features else []
     if data.num_classes:
         facts.append(f"{data.num_classes:,} {'labels a node' if data.multi_label else 'classes'}")
+    facts += ["values to predict"] if data.task == "regression" else []
     facts += ["multi-label"] * data.multi_label + ["inductive"] * data.inductive
     _report(data.name, data.graph, facts)
     return data

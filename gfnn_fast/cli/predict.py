@@ -2,13 +2,12 @@
 
 import csv
 import sys
-from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import typer
-from numpy.typing import NDArray
 
 from gfnn_fast._support.files import atomic_path
 from gfnn_fast._support.resources import thread_count
@@ -17,9 +16,6 @@ from gfnn_fast.cli.options import Source, load_data, reads_data
 from gfnn_fast.cli.outputs import check_output
 from gfnn_fast.cli.propagate import ThreadsOption
 from gfnn_fast.cli.train import DeviceOption, MemoryOption
-
-if TYPE_CHECKING:
-    from gfnn_fast.learning import NodeClassifier
 
 
 @reads_data
@@ -37,43 +33,32 @@ def predict(
     memory: MemoryOption = None,
     threads: ThreadsOption = None,
 ) -> None:
-    """Predict the labels of a graph's nodes with a saved model."""
+    """Predict the classes or values of a graph's nodes with a saved model."""
     import torch
 
     from gfnn_fast.datasets.array_ids import id_columns
-    from gfnn_fast.learning import NodeClassifier
+    from gfnn_fast.learning.estimators import Estimator
 
     check_output(output, source, model)
     if output.suffix.lower() not in ("", ".csv", ".txt"):
         raise ValueError(f"predictions are written as CSV, so name {output} NAME.csv")
     torch.set_num_threads(thread_count(threads))
-    classifier = NodeClassifier.load(model, device=device, memory=memory)
-    data = load_data(source, need_labels=False, need_features=False, like=classifier.encoding)
+    estimator = Estimator.load(model, device=device, memory=memory)
+    data = load_data(source, need_labels=False, need_features=False, like=estimator.encoding)
     nodes = data.graph.index_of(only) if only else np.arange(data.graph.num_nodes)
-    predicted = classifier.predict_proba(data, nodes)
-    if stored := classifier.report["stored_labels"]:
-        found = classifier.labels_found(data)
-        why = "" if found else ": their nodes are absent, or have other features or edges now"
-        print(f"  using {found:,} of the model's {stored:,} training labels{why}", file=sys.stderr)
+    found, objective = estimator.prediction(data, nodes), estimator.objective
+    if found.lacks_labels:
+        print(
+            "  no label is known here, so the model used its blend without labels", file=sys.stderr
+        )
+    elif estimator.fitted.model.with_labels:
+        print(f"  using {estimator.labels_found(data):,} known labels", file=sys.stderr)
+    columns = [(name, ids[nodes].tolist()) for name, ids in id_columns(data.graph).items()]
+    columns += objective.columns(found.rows, found.threshold)
+    columns += objective.probability_columns(found.rows) if probabilities else []
+    columns.append(("label_given", np.isin(nodes, found.given).astype(int).tolist()))
+    names, cells = zip(*columns, strict=True)
     with atomic_path(output) as path, open(path, "w", newline="", encoding="utf-8") as file:
-        ids = {name: cells[nodes].tolist() for name, cells in id_columns(data.graph).items()}
-        rows = _rows(classifier, ids, predicted, probabilities)
+        rows = chain([names], zip(*cells, strict=True))
         csv.writer(file).writerows(map(escaped, row) for row in rows)
     print(f"{output}: predictions for {len(nodes):,} nodes")
-
-
-def _rows(
-    classifier: "NodeClassifier",
-    ids: dict[str, list[Any]],
-    predicted: NDArray[Any],
-    probabilities: bool,
-) -> Iterator[list[Any]]:
-    from gfnn_fast.learning.scores import decide
-
-    names, multi_label = classifier.class_names, classifier.multi_label
-    extra = [f"p({name})" for name in names] * probabilities
-    yield [*ids, *(names if multi_label else ["prediction", "confidence"]), *extra]
-    nodes = zip(*ids.values(), strict=True)
-    for node, answer, row in zip(nodes, decide(predicted, multi_label), predicted, strict=True):
-        cells = answer.tolist() if multi_label else [names[answer], f"{row[answer]:.6g}"]
-        yield [*node, *cells, *(f"{p:.6g}" for p in (row if probabilities else ()))]

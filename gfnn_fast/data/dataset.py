@@ -1,16 +1,17 @@
 """The one type that every reader and generator ends in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from gfnn_fast._support.arguments import one_of
 from gfnn_fast._support.features import check_finite, feature_matrix
-from gfnn_fast.data.labels import check_label_values, label_array, labelled
-from gfnn_fast.data.splits import Split, stratified_split
+from gfnn_fast.data.labels import are_values, checked_labels, labelled
+from gfnn_fast.data.splits import Split, drawn_split
 from gfnn_fast.graph import Graph, check_graph
 from gfnn_fast.reading import Encoding, Reading
 
@@ -32,8 +33,12 @@ class Dataset:
 
     `features` is dense, memory-mapped or SciPy sparse (kept as CSR), and is not copied. `labels`
     holds a class number for each node, or a row of 0 and 1 for multi-label data; -1 (a whole row of
-    it) is unlabelled. Splits hold labelled nodes only, and labelled data without one gets a seeded,
-    stratified split. `notes` say what loading did. `table` keeps the cells behind `encoding`.
+    it) is unlabelled. Labels with fractions are always values to predict, and whole numbers are
+    with `task="regression"`. Among values, NaN is unlabelled.
+
+    Splits hold labelled nodes only. Labelled data without one gets a seeded, stratified split,
+    unless `draws_split` is off. `notes` say what loading did. `table` keeps the cells behind
+    `encoding`.
     """
 
     graph: Graph
@@ -47,6 +52,8 @@ class Dataset:
     synthetic: bool = False
     notes: Sequence[str] = ()
     table: NodeCells | None = field(default=None, kw_only=True)
+    task: str | None = field(default=None, kw_only=True)
+    draws_split: bool = field(default=True, kw_only=True)
 
     def __post_init__(self) -> None:
         check_graph(self.graph)
@@ -56,13 +63,17 @@ class Dataset:
                 f"the encoding describes {self.encoding.width:,} features, but there are "
                 f"{features.shape[1]:,}; pass encoding=None with features of your own"
             )
-        labels = _checked_labels(self.labels, self.graph.num_nodes)
+        one_of(self.task, "task", (None, "classification", "regression"))
+        # `replace` hands on the task that was found, and the labels beside it may be new.
+        task = "regression" if self.task == "regression" else None
+        labels = checked_labels(self.labels, self.graph.num_nodes, task)
         notes = list(self.notes)
         checked = {
             "features": features,
             "labels": labels,
-            "class_names": _checked_names(self.class_names, labels),
-            "splits": _checked_splits(self.splits, labels, notes),
+            "task": "regression" if are_values(labels) else "classification",
+            "class_names": () if are_values(labels) else _checked_names(self.class_names, labels),
+            "splits": _checked_splits(self.splits, labels, self.draws_split, notes),
             "notes": tuple(notes),
         }
         for name, value in checked.items():
@@ -90,13 +101,23 @@ class Dataset:
         """The mask of nodes that have a label."""
         return labelled(self.labels)
 
+    def as_regression(self) -> "Dataset":
+        """The data with its labels as values. Classes must be named by numbers."""
+        if self.task == "regression":
+            return self
+        try:
+            values = np.array([*map(float, self.class_names), np.nan])[self.labels]
+            return replace(self, labels=values, task="regression")
+        except ValueError:
+            raise ValueError("the labels are classes, not numbers; use NodeClassifier") from None
+
     def require_features(self) -> None:
         """Raise, saying what can be done, if the nodes have no features."""
         if not self.num_features:
             raise ValueError(
-                f"{self.name or 'the data'} has no features. Add number or category columns to the "
-                "node table, or pass --features FILE.npy; `gfnn spectrum` computes eigenvectors "
-                "from the graph alone, and its output can be passed as --features"
+                f"{self.name or 'the data'} has no features; only the model auto learns without. "
+                "Add columns to the node table, or pass --features FILE, such as the eigenvectors "
+                "that `gfnn spectrum` writes"
             )
 
     def features_as(self, encoding: Encoding | None) -> Features:
@@ -131,14 +152,6 @@ def _checked_features(given: Any, num_nodes: int) -> Features:
     return features
 
 
-def _checked_labels(given: Any, num_nodes: int) -> NDArray[Any]:
-    labels = label_array(given, num_nodes)
-    check_label_values(labels, highest_class=np.iinfo(np.int32).max)
-    labels = labels.astype(np.int8 if labels.ndim == 2 else np.int64)
-    labels.flags.writeable = False
-    return labels
-
-
 def _checked_names(given: Sequence[str], labels: NDArray[Any]) -> tuple[str, ...]:
     names = tuple(map(str, given))
     needed = labels.shape[1] if labels.ndim == 2 else int(labels.max(initial=-1)) + 1
@@ -146,7 +159,7 @@ def _checked_names(given: Sequence[str], labels: NDArray[Any]) -> tuple[str, ...
         if needed > _MAX_UNNAMED_CLASSES:
             raise ValueError(
                 f"the label {needed - 1} implies more than {_MAX_UNNAMED_CLASSES:,} classes; "
-                "number the classes from 0 and give their class_names"
+                "number the classes from 0 and give their class_names, or pass task='regression'"
             )
         return tuple(map(str, range(needed)))
     if len(names) < needed or (labels.ndim == 2 and len(names) != needed):
@@ -157,7 +170,7 @@ def _checked_names(given: Sequence[str], labels: NDArray[Any]) -> tuple[str, ...
 
 
 def _checked_splits(
-    given: Sequence[Split], labels: NDArray[Any], notes: list[str]
+    given: Sequence[Split], labels: NDArray[Any], draws: bool, notes: list[str]
 ) -> tuple[Split, ...]:
     splits = (given,) if isinstance(given, Split) else tuple(given)
     known = labelled(labels)
@@ -167,10 +180,10 @@ def _checked_splits(
         last = max(part.max(initial=-1) for part in (split.train, split.val, split.test))
         if last >= known.size:
             raise ValueError(f"a split names position {last}, but there are {known.size:,} nodes")
-    if not known.any():
+    if not known.any() or not (splits or draws):
         return ()
     if not splits:
-        split = stratified_split(labels)
+        split = drawn_split(labels)
         notes.append(
             f"no split given: drew a stratified one with seed 0 ({split.train.size:,} train, "
             f"{split.val.size:,} validation, {split.test.size:,} test)"

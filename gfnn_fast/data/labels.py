@@ -1,4 +1,8 @@
-"""The one check of labels: a class number for each node, or a row of 0 and 1; -1 is unlabelled."""
+"""The one check of labels.
+
+Each node has a class number or a row of 0 and 1, where -1 is unlabelled, or else a float64 value to
+predict, where NaN is.
+"""
 
 from typing import Any
 
@@ -37,10 +41,49 @@ def check_label_values(
     if not valid.all():
         cell = tuple(np.argwhere(~valid)[0])
         node = cell[0] if nodes is None else nodes[cell[0]]
-        rule = "0 or 1, or -1 in a whole row" if multi_label else "class numbers from 0, or -1"
+        rule = (
+            "0 or 1, or -1 in a whole row"
+            if multi_label
+            else "class numbers from 0, or -1 (task='regression' takes any number)"
+        )
         raise ValueError(f"node {node} has the label {labels[cell]}; labels must be {rule}")
 
 
 def labelled(labels: NDArray[Any]) -> NDArray[np.bool_]:
     """The mask of nodes that have a label."""
+    if are_values(labels):
+        return np.asarray(~np.isnan(labels))
     return np.asarray((labels if labels.ndim == 1 else labels[:, 0]) >= 0)
+
+
+def are_values(labels: NDArray[Any]) -> bool:
+    """Whether checked labels are numbers to predict. Classes are stored as integers."""
+    return labels.dtype.kind == "f"
+
+
+def has_fractions(labels: NDArray[Any]) -> bool:
+    is_column = labels.ndim == 1 and labels.dtype.kind == "f"
+    return is_column and bool((np.isfinite(labels) & (labels != np.round(labels))).any())
+
+
+def checked_labels(given: ArrayLike, num_nodes: int, task: str | None) -> NDArray[Any]:
+    """A read-only copy. Without a `task`, labels that have fractions are values to predict."""
+    labels = label_array(given, num_nodes)
+    if task == "regression" or (task is None and has_fractions(labels)):
+        if labels.ndim != 1 or np.isinf(labels).any():
+            raise ValueError("regression needs one finite number for each node, or NaN for none")
+        labels = labels.astype(np.float64)
+    else:
+        check_label_values(labels, highest_class=np.iinfo(np.int32).max)
+        labels = labels.astype(np.int8 if labels.ndim == 2 else np.int64)
+    labels.flags.writeable = False
+    return labels
+
+
+def strata(labels: NDArray[Any]) -> NDArray[Any]:
+    """A class for each labelled row: its own, its rarest label, or its decile among values."""
+    if labels.ndim == 2:
+        return np.asarray(np.where(labels == 1, labels.sum(axis=0), len(labels) + 1).argmin(axis=1))
+    if are_values(labels) and labels.size:
+        return np.searchsorted(np.quantile(labels, np.arange(1, 10) / 10), labels)
+    return labels

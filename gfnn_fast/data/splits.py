@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gfnn_fast.data.labels import labelled
+from gfnn_fast.data.labels import checked_labels, labelled, strata
 
 PARTS = ("train", "val", "test")
 
@@ -34,6 +34,13 @@ class Split:
     def among(self, keep: NDArray[np.bool_]) -> "Split":
         """The split without the nodes where the mask `keep` is false."""
         return Split(*(part[keep[part]] for part in (self.train, self.val, self.test)))
+
+    def __eq__(self, other: object) -> bool:
+        parts = ((getattr(self, part), getattr(other, part)) for part in PARTS)
+        return isinstance(other, Split) and all(np.array_equal(*pair) for pair in parts)
+
+    def __hash__(self) -> int:
+        return hash((self.train.size, self.val.size, self.test.size))
 
     def __len__(self) -> int:
         return self.train.size + self.val.size + self.test.size
@@ -64,21 +71,27 @@ def stratified_split(
 
     `train` and `val` are shares of the labelled nodes, or node counts when 1 or more; the rest is
     the test set. Every class gets a training node if there is room. A multi-label node counts
-    towards its rarest label.
+    towards its rarest label, and values are classed by their deciles.
     """
     labels = np.asarray(labels)
+    if labels.dtype.kind == "f":  # Whole numbers stored as floats are classes, with -1 for none.
+        is_values = labels.ndim == 1 and (np.isnan(labels) | (labels < -1)).any()
+        labels = checked_labels(labels, len(labels), "regression" if is_values else None)
+    return drawn_split(labels, train, val, seed)
+
+
+def drawn_split(labels: NDArray[Any], train: float = 0.6, val: float = 0.2, seed: int = 0) -> Split:
+    """`stratified_split` for labels that a `Dataset` has checked."""
     nodes = np.random.default_rng(seed).permutation(np.flatnonzero(labelled(labels)))
-    strata = labels[nodes]
-    if strata.ndim == 2:
-        strata = np.where(strata == 1, strata.sum(axis=0), nodes.size + 1).argmin(axis=1)
+    classes = strata(labels[nodes])
     num_train, num_val = (round(size * nodes.size if size < 1 else size) for size in (train, val))
     if min(train, val) < 0 or num_train + num_val > nodes.size:
         raise ValueError(f"{nodes.size:,} labelled nodes cannot give train={train} and val={val}")
     parts = []
     for count in (num_train, num_val):
-        order = _interleaved(strata)
+        order = _interleaved(classes)
         parts.append(nodes[order[:count]])
-        nodes, strata = nodes[order[count:]], strata[order[count:]]
+        nodes, classes = nodes[order[count:]], classes[order[count:]]
     return Split(np.sort(parts[0]), np.sort(parts[1]), np.sort(nodes))
 
 

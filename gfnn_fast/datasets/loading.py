@@ -38,7 +38,7 @@ def read_tables(
     names the one that settles it.
 
     The result's `reading` records every choice, and `like=data.reading` reads other files in the
-    same way. `like=model.encoding` reads a model's columns as in training, and no labels.
+    same way. `like=model.reading` reads files to predict on as those of training were read.
     """
     files, reader = _begin(options | {"nodes": nodes, "label": label, "features": features})
     return pipeline.read_dataset(Files(edges, **files), reader)

@@ -25,6 +25,8 @@ class Reader:
     def __init__(self, like: Reading | Encoding | None = None, **options: Any) -> None:
         if not isinstance(like, Reading | Encoding | None):
             raise TypeError(f"like must be a Reading, such as data.reading, not {type(like)}")
+        if isinstance(like, Encoding) and like.reading:
+            like = replace(like.reading, encoding=like)
         options = {name: value for name, value in options.items() if value is not None}
         self.given = Options(**options).given()
         self.earlier = like if isinstance(like, Reading) else None
@@ -34,7 +36,7 @@ class Reader:
         elif options.get("unweighted"):
             options["weight_column"] = None
         self.options = replace(self.earlier.options if self.earlier else Options(), **options)
-        self.record = Reading("edge list")
+        self.record = Reading("edge list", follows_another=self.earlier is not None)
         self.files: list[str] = []
         self.notes: list[str] = []
 
@@ -50,6 +52,11 @@ class Reader:
         """Whether an option's value comes from the earlier reading."""
         earlier = self.earlier and getattr(self.earlier.options, option)
         return bool(earlier) and option not in self.given
+
+    @property
+    def draws_split(self) -> bool:
+        """Files that are read like others are for prediction, which can use all of their labels."""
+        return self.earlier is None
 
     @property
     def earlier_classes(self) -> tuple[str, ...]:

@@ -204,5 +204,5 @@ def _without_evidence(graph: Graph, labels: KnownLabels) -> Verdict | None:
         return too_few(f"It takes at least {FEWEST_LABELS} known labels, and there are {known}.")
     inside, outside = labels.counts, known - labels.counts
     if not (np.minimum(inside, outside) >= FEWEST_ON_EACH_SIDE).any():
-        return too_few("It takes two classes with at least two known labels each.")
+        return too_few("It takes two classes, or two values, with at least two known labels each.")
     return None

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gfnn_fast._engine.laplacian import augmented_degrees
 from gfnn_fast._support.arguments import node_positions
-from gfnn_fast.data.labels import check_label_values, label_array, labelled
+from gfnn_fast.data.labels import check_label_values, has_fractions, label_array, labelled
 from gfnn_fast.graph import Graph, check_graph
 from gfnn_fast.graph.adjacency import as_csr
 from gfnn_fast.graph.parts import induced
@@ -19,6 +19,7 @@ SHUFFLES = 200
 # more, the quotient is close to normal, and a formula gives its mean and spread.
 MOST_SHUFFLED_WORK = 50_000
 
+_QUANTILES = np.arange(1, 8) / 8
 _HIGHEST_CLASS = 2.0**62  # Class numbers need not be consecutive, but they must fit int64.
 _LEAST_VARIANCE = 1e-12  # Less than this is the rounding error of a single class.
 
@@ -56,7 +57,8 @@ def label_frequency(graph: Graph, labels: ArrayLike, known: ArrayLike | None = N
     """The centred Rayleigh quotient of the labels, which is 1 - adjusted homophily.
 
     Below 1 is low frequency and above 1 is high. `labels` holds class numbers, or rows of 0 and 1;
-    -1 is unlabelled. With `known` (positions or a mask), no other node's label is read.
+    -1 is unlabelled. Labels with fractions are values, and are cut at their octiles. With `known`
+    (positions or a mask), no other node's label is read.
     """
     return _required(LabelEdges(graph, known_labels(graph, labels, known)).frequency())
 
@@ -146,7 +148,10 @@ def known_labels(graph: Graph, labels: ArrayLike, known: ArrayLike | None) -> Kn
         nodes = np.arange(graph.num_nodes)
     else:
         nodes = np.unique(node_positions(known, "known", graph.num_nodes)).astype(np.intp)
-    rows, multi_label = given[nodes], given.ndim == 2
+    rows = given[nodes]
+    if has_fractions(rows):
+        rows = above_quantiles(rows)[0]
+    multi_label = rows.ndim == 2
     check_label_values(rows, _HIGHEST_CLASS, nodes)
     has_label = labelled(rows)
     nodes, rows = nodes[has_label], rows[has_label]
@@ -155,6 +160,20 @@ def known_labels(graph: Graph, labels: ArrayLike, known: ArrayLike | None) -> Kn
     cells = (owners.astype(np.int32), columns.astype(np.int32))
     members = sp.csr_array((np.ones(owners.size), cells), (nodes.size, classes.size))
     return KnownLabels(nodes, classes, members, multi_label)
+
+
+def above_quantiles(values: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """Values as multi-label data: whether each passes each of some quantiles, and those quantiles.
+
+    Neighbours whose values are alike agree on most of these labels, and an outlier sways none.
+    """
+    present = values[~np.isnan(values)]
+    cuts = np.unique(np.quantile(present, _QUANTILES, method="lower")) if present.size else present
+    # Where most values are the largest, the only cut that parts them lies below those.
+    below_top = present[present < present.max(initial=-np.inf)]
+    cuts = np.unique(np.minimum(cuts, below_top.max())) if below_top.size else cuts
+    labels = np.where(np.isnan(values)[:, None], -1, values[:, None] > cuts)
+    return labels.astype(np.int8), cuts
 
 
 def _cuts(adjacency: Any, degrees: Floats, members: Any) -> tuple[Floats, Floats]:

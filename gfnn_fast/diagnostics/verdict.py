@@ -19,8 +19,8 @@ LEAD_STDERRS = 2.5
 # A shift must exceed both this size and this many standard deviations of the shuffled frequency.
 LEAST_SHIFT = 0.05
 SHIFT_DEVIATIONS = 3
-# The raw features need this lead over a filter to overrule the labels' frequency.
-LEAST_VETO_LEAD = 0.05
+# The raw features solve a task if they make at most this share of the commonest class's errors.
+SOLVED_ERRORS = 0.1
 # The mixed input must beat the best single one by this share of its lead over the raw features.
 LEAST_MIXED_SHARE = 0.25
 # The graph is called useless only if a lead and a shift of these sizes would have been seen.
@@ -129,7 +129,7 @@ def _mixed(scores: Scores) -> Verdict:
 
 
 def _by_frequency(scores: Scores | None, family: Family, subject: str) -> Verdict:
-    """Advise the family that the frequency favours, unless the raw features do clearly better."""
+    """Advise the family that the frequency favours, unless the raw features score higher."""
     verb = "agree" if family == "low-pass" else "differ"
     reason = f"Neighbours' {subject} {verb} more than by chance"
     if scores is None:
@@ -138,11 +138,16 @@ def _by_frequency(scores: Scores | None, family: Family, subject: str) -> Verdic
         return Verdict(family, DEFAULT_HOPS, (name,), reason)
     candidates = scores.low if family == "low-pass" else scores.high
     hops = fewest_hops(candidates)
-    chosen = candidates[hops]
-    if _beats(scores.raw, chosen, LEAST_VETO_LEAD) and not _is_as_accurate(chosen, scores.raw):
-        return no_help(f"{reason}, but the raw features beat a {family} filter.")
-    reason += ", though the classifier does no better than on the raw features."
-    return Verdict(family, hops, chosen.filters, reason)
+    harmless = [k for k, score in candidates.items() if _is_no_worse(score, scores)]
+    if harmless:
+        hops = hops if hops in harmless else min(harmless)
+        reason += ", though the classifier does little better than on the raw features."
+        return Verdict(family, hops, candidates[hops].filters, reason)
+    reason += f", but the raw features beat every {family} filter"
+    if scores.mixed.skill > scores.raw.skill:
+        reason += ". Keep them, and set the filtered ones beside them."
+        return Verdict("mixed", max(mixed_hops(scores.low)), scores.mixed.filters, reason)
+    return no_help(f"{reason}. A model may still gain by spreading the known labels.")
 
 
 def _lead_could_hide(scores: Scores) -> bool:
@@ -161,14 +166,17 @@ def _shift_could_hide(smoothness: LabelSmoothness | None) -> bool:
     return SHIFT_DEVIATIONS * smoothness.shuffled_std > LARGEST_UNSEEN_SHIFT
 
 
-def _beats(score: Score, other: Score, least_lead: float = LEAST_LEAD) -> bool:
+def _beats(score: Score, other: Score) -> bool:
     lead, stderr = score.lead(other)
-    return lead > max(least_lead, LEAD_STDERRS * stderr)
+    return lead > max(LEAST_LEAD, LEAD_STDERRS * stderr)
 
 
-def _is_as_accurate(score: Score, other: Score) -> bool:
-    """Compare the accuracies. Multi-label scores have none, and for them the answer is no."""
-    if score.accuracy is None or other.accuracy is None:
-        return False
-    # An accuracy of zero in `other` is matched only by a perfect one.
-    return score.accuracy >= (other.accuracy or 1)
+def _is_no_worse(score: Score, scores: Scores) -> bool:
+    """Say whether a filter keeps the raw features' skill or, if those are nearly always right,
+    their accuracy. Accuracy alone is no evidence where the commonest class reaches it too.
+    """
+    raw = scores.raw
+    if score.accuracy is None or raw.accuracy is None or scores.majority is None:
+        return score.skill >= raw.skill
+    is_solved = 1 - raw.accuracy <= SOLVED_ERRORS * (1 - scores.majority)
+    return score.skill >= raw.skill or (is_solved and score.accuracy >= raw.accuracy)

@@ -1,10 +1,15 @@
 """Learning on graphs with torch: ready models, and the parts to build your own."""
 
-from gfnn_fast.learning.classifier import NodeClassifier
-from gfnn_fast.learning.differentiable import propagate
-from gfnn_fast.learning.evaluation import Evaluation, evaluate
-from gfnn_fast.learning.modules import GCN, GCNConv, PolynomialConv, SpectralConv
-from gfnn_fast.learning.recipes import MODELS
+from typing import TYPE_CHECKING, Any
+
+from gfnn_fast._support.imports import lazy_attribute
+from gfnn_fast.learning.settings import MODELS
+
+if TYPE_CHECKING:
+    from gfnn_fast.learning.estimators import NodeClassifier, NodeRegressor
+    from gfnn_fast.learning.evaluation import Evaluation, evaluate
+    from gfnn_fast.learning.nn.differentiable import propagate
+    from gfnn_fast.learning.nn.modules import GCN, GCNConv, PolynomialConv, SpectralConv
 
 __all__ = [
     "GCN",
@@ -12,8 +17,25 @@ __all__ = [
     "Evaluation",
     "GCNConv",
     "NodeClassifier",
+    "NodeRegressor",
     "PolynomialConv",
     "SpectralConv",
     "evaluate",
     "propagate",
 ]
+
+# Loaded on first use, so that the command can list the hyperparameters without loading torch.
+_LAZY = {
+    "estimators": ("NodeClassifier", "NodeRegressor"),
+    "evaluation": ("Evaluation", "evaluate"),
+    "nn.differentiable": ("propagate",),
+    "nn.modules": ("GCN", "GCNConv", "PolynomialConv", "SpectralConv"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    return lazy_attribute(globals(), _LAZY, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

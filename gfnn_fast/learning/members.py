@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,23 +11,36 @@ from torch import Tensor, nn
 
 from gfnn_fast.data import Features
 from gfnn_fast.graph import Graph
-from gfnn_fast.learning.arrays import Array
-from gfnn_fast.learning.bank import Bank, Channel, Signals
-from gfnn_fast.learning.modules import GCN
-from gfnn_fast.learning.networks import GatedNetwork, Perceptron, PeriodicNetwork
+from gfnn_fast.learning.inputs.bank import Channel, Signals, View
+from gfnn_fast.learning.inputs.workspace import Array
+from gfnn_fast.learning.nn.forest import Forest
+from gfnn_fast.learning.nn.modules import GCN
+from gfnn_fast.learning.nn.networks import (
+    GatedNetwork,
+    Perceptron,
+    PeriodicNetwork,
+    Unfiltered,
+    Vote,
+)
+from gfnn_fast.learning.nn.residual import ResidualNetwork
+from gfnn_fast.learning.objectives import Objective
 from gfnn_fast.learning.settings import Settings
-from gfnn_fast.learning.training import Outcome, Rows, predict_logits, to_probabilities
+from gfnn_fast.learning.training.loop import Outcome, Rows, predict_outputs
 
-_NETWORKS: dict[str, Callable[[Sequence[int], int, Settings], nn.Module]] = {
+_ROW_NETWORKS: dict[str, Callable[[Sequence[int], int, Settings], nn.Module]] = {
     "perceptron": Perceptron,
     "periodic": PeriodicNetwork,
     "gated": GatedNetwork,
+    "vote": Vote,
+    "forest": Forest,
 }
+_HIDDEN_SHARE = 1 / 3  # A residual network predicts this share of the labels from the rest.
+_TYPICAL_LOG_DEGREE = 2.0
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A network to train. A GCN has one channel, which it applies in each layer, and no bank."""
+    """A network to train. One that hops in each layer has that hop as its only channel."""
 
     name: str
     channels: tuple[Channel, ...]
@@ -34,20 +48,35 @@ class Candidate:
 
     @property
     def banked(self) -> tuple[Channel, ...]:
-        return () if self.settings.architecture == "gcn" else self.channels
+        """The channels that it reads from the bank. It filters any others itself, at each step."""
+        if self.settings.architecture not in _ROW_NETWORKS:
+            return ()
+        is_last = self.settings.filters_last
+        return tuple(one for one in self.channels if not (is_last and one.source == "features"))
+
+    @property
+    def is_spreading(self) -> bool:
+        return self.settings.architecture == "vote"
+
+    @property
+    def reads_labels(self) -> bool:
+        is_residual = self.settings.architecture == "residual"
+        return is_residual or any(channel.is_labels for channel in self.channels)
 
     def hops(self, graph: Graph) -> int:
         """How far the nodes lie that a prediction depends on."""
-        repeats = 1 if self.banked else self.settings.layers
+        repeats = 1 if self.settings.architecture in _ROW_NETWORKS else self.settings.layers
         return repeats * max(channel.hops(graph) for channel in self.channels)
 
-    def build(self, features: int, classes: int) -> nn.Module:
+    def build(self, features: int, outputs: int) -> nn.Module:
         settings, first = self.settings, self.channels[0]
-        if not self.banked:
+        if settings.architecture == "residual":
+            return ResidualNetwork(features, outputs, settings)
+        if settings.architecture == "gcn":
             return GCN(
                 features,
                 settings.hidden,
-                classes,
+                outputs,
                 layers=settings.layers,
                 activation=settings.activation,
                 dropout=settings.dropout,
@@ -56,31 +85,32 @@ class Candidate:
                 norm=first.norm,
                 gamma=first.gamma,
             )
-        network = _NETWORKS[settings.architecture]
-        return network([one.width(features, classes) for one in self.channels], classes, settings)
+        widths = [channel.width(features, outputs) for channel in self.channels]
+        return _ROW_NETWORKS[settings.architecture](widths, outputs, settings)
 
+    def rows(self, view: View, device: torch.device) -> Rows:
+        """The view's nodes, as this network's arguments."""
+        graph, nodes, architecture = view.signals.graph, view.nodes, self.settings.architecture
+        if architecture == "residual":
+            x, known = _with_degrees(view.signals).to(device), view.signals.labels
+            return Rows(len(nodes), lambda chosen: (graph, x, known, nodes[chosen]), _HIDDEN_SHARE)
+        is_banked = self.banked == self.channels
+        x = torch.empty(0) if is_banked else _tensor(view.signals.features).to(device)
+        if architecture == "gcn":
+            positions = torch.tensor(nodes, device=device)
+            return Rows(len(nodes), lambda chosen: (graph, x, positions[chosen]), 1.0)
 
-@dataclass(frozen=True)
-class View:
-    """Some nodes of a graph, with their rows of the bank. Only a GCN needs `signals`."""
+        def read(channel: Channel, chosen: Array | slice) -> Any:
+            if channel in view.bank:
+                return torch.from_numpy(view.bank[channel][chosen]).to(device)
+            return Unfiltered(graph, x, channel, nodes[chosen])
 
-    signals: Signals | None
-    nodes: Array
-    bank: Bank
-
-    def __getitem__(self, part: slice) -> "View":
-        return View(self.signals, self.nodes[part], {c: x[part] for c, x in self.bank.items()})
-
-    def rows(self, candidate: Candidate, device: torch.device) -> Rows:
-        if self.signals and not candidate.banked:
-            graph, x = self.signals.graph, _tensor(self.signals.features).to(device)
-            nodes = torch.tensor(self.nodes, device=device)
-            return Rows(len(nodes), lambda chosen: (graph, x, nodes[chosen]), whole=True)
-        arrays = [self.bank[channel] for channel in candidate.channels]
+        labels = tuple(place for place, one in enumerate(self.channels) if one.is_labels)
         return Rows(
-            len(self.nodes),
-            lambda chosen: tuple(torch.from_numpy(x[chosen]).to(device) for x in arrays),
-            label_inputs=tuple(i for i, c in enumerate(candidate.channels) if c.source == "labels"),
+            len(nodes),
+            lambda chosen: tuple(read(channel, chosen) for channel in self.channels),
+            None if is_banked else 1.0,
+            () if self.is_spreading else labels,  # Spreading has nothing else to fall back on.
         )
 
 
@@ -90,14 +120,21 @@ class Member:
     network: nn.Module
     outcome: Outcome
 
-    def probabilities(self, view: View, multi_label: bool) -> Array:
-        rows = view.rows(self.candidate, next(self.network.parameters()).device)
-        logits = predict_logits(self.network, rows) / self.outcome.temperature
-        return to_probabilities(logits, multi_label)
+    def predict(self, view: View, objective: Objective) -> Array:
+        rows = self.candidate.rows(view, next(self.network.parameters()).device)
+        outputs = predict_outputs(self.network, rows, objective)
+        return objective.activate(outputs / self.outcome.temperature)
 
 
 def banked_channels(candidates: Sequence[Candidate]) -> list[Channel]:
     return list(dict.fromkeys(channel for one in candidates for channel in one.banked))
+
+
+def _with_degrees(signals: Signals) -> Tensor:
+    features = signals.features
+    dense = features if isinstance(features, np.ndarray) else features.toarray()
+    degrees = np.log1p(signals.graph.degrees) - _TYPICAL_LOG_DEGREE
+    return torch.from_numpy(np.column_stack([dense, degrees]).astype(np.float32))
 
 
 def _tensor(features: Features) -> Tensor:

@@ -1,65 +1,65 @@
-"""A trained model: everything that prediction needs, and nothing of the training graph."""
+"""A trained model: everything that prediction needs, and no record of any one node."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from gfnn_fast.data import Dataset, Features
-from gfnn_fast.learning.arrays import Array, Workspace
-from gfnn_fast.learning.bank import Channel, Signals, cut_out, fill_bank, neighbourhood
-from gfnn_fast.learning.known_labels import KnownLabels, Placed
-from gfnn_fast.learning.members import Member, View, banked_channels
-from gfnn_fast.learning.scaling import Affine, InputScaling
+from gfnn_fast.learning.inputs.bank import Channel, Signals, View, cut_out, fill_bank, neighbourhood
+from gfnn_fast.learning.inputs.known_labels import KnownLabels
+from gfnn_fast.learning.inputs.scaling import Affine, InputScaling
+from gfnn_fast.learning.inputs.workspace import Array, Workspace
+from gfnn_fast.learning.members import Member, banked_channels
+from gfnn_fast.learning.objectives import Objective
+from gfnn_fast.learning.residuals import Correction
 from gfnn_fast.reading import Encoding
 
 
 @dataclass(frozen=True)
-class Model:
-    """The probabilities of `members`, averaged with `weights`."""
+class Blend:
+    """A weight for each member, and how the averaged prediction is decided.
 
-    members: tuple[Member, ...]
+    The weight that `correction` has goes to the blend without labels, corrected by its residuals.
+    `label_share` is the share of the nodes whose labels were known when the blend was chosen.
+    """
+
     weights: tuple[float, ...]
+    threshold: float | None = None
+    correction: Correction | None = None
+    label_share: float = 0.0
+
+
+@dataclass(frozen=True)
+class Model:
+    """`with_labels` has blends for ever fewer known labels, or none if labels are of no use."""
+
+    objective: Objective
+    members: tuple[Member, ...]
+    without_labels: Blend
+    with_labels: tuple[Blend, ...]
     input_scaling: InputScaling
     channel_scaling: dict[Channel, Affine]
-    known_labels: KnownLabels | None
     encoding: Encoding | None
-    class_names: tuple[str, ...]
-    multi_label: bool
 
     @property
     def num_features(self) -> int:
         return len(self.input_scaling.columns.shift)
 
-    def probabilities(self, data: Dataset, nodes: Array, workspace: Workspace) -> Array:
-        features = self.features_of(data)
-        total = np.zeros((len(nodes), len(self.class_names)), np.float32)
-        if not len(nodes):
-            return total
-        graph, labels = data.graph, self.labels_on(data, features)
-        candidates = [member.candidate for member in self.members]
-        if any(channel.depends_on_whole_graph for each in candidates for channel in each.channels):
-            near = np.arange(graph.num_nodes)
-        else:
-            near = neighbourhood(graph, nodes, max(each.hops(graph) for each in candidates))
-        if len(near) < graph.num_nodes:
-            graph, nodes = cut_out(graph, near), np.searchsorted(near, nodes)
-            labels = labels and labels.among(near)
-        scaled = self.input_scaling.apply(features, near, workspace)
-        signals = Signals(graph, scaled, labels, len(self.class_names))
-        channels = banked_channels(candidates)
-        bank = fill_bank(signals, channels, nodes, workspace)
-        for channel, x in bank.items():
-            self.channel_scaling[channel].apply_in_place(x)
-        for member, weight in zip(self.members, self.weights, strict=True):
-            total += weight * member.probabilities(View(signals, nodes, bank), self.multi_label)
-        if not np.isfinite(total).all():
-            raise ValueError(
-                "the features are so far from those of training that the prediction overflows; "
-                "check their units"
-            )
-        return np.minimum(total, 1, out=total)
+    @property
+    def main_blend(self) -> Blend:
+        """The blend for as many known labels as training had."""
+        return self.with_labels[0] if self.with_labels else self.without_labels
+
+    def blend_for(self, known: KnownLabels | None, num_nodes: int) -> Blend:
+        """The blend that was chosen with the nearest share of known labels, by their ratio."""
+        if not (known and self.with_labels):
+            return self.without_labels
+        share = len(known) / num_nodes
+        return min(self.with_labels, key=lambda blend: abs(np.log(blend.label_share / share)))
 
     def features_of(self, data: Dataset) -> Features:
+        if not self.num_features:  # It was trained on edges and labels alone.
+            return np.empty((data.graph.num_nodes, 0), np.float32)
         features = data.features_as(self.encoding)
         if features.shape[1] != self.num_features:
             raise ValueError(
@@ -68,5 +68,65 @@ class Model:
             )
         return features
 
-    def labels_on(self, data: Dataset, features: Features) -> Placed | None:
-        return self.known_labels.place(data.graph, features) if self.known_labels else None
+    def predict(
+        self, data: Dataset, nodes: Array, known: KnownLabels | None, workspace: Workspace
+    ) -> Array:
+        features, blend = self.features_of(data), self.blend_for(known, data.graph.num_nodes)
+        if not len(nodes):
+            return np.empty((0, self.objective.width), np.float32)
+        if known is None or blend.correction is None:
+            return self.combine(self._view(data, features, nodes, known, workspace), blend)
+        # Residuals need predictions for the labelled nodes too.
+        view = self._view(data, features, np.append(nodes, known.positions), known, workspace)
+        return self.combine(view[: len(nodes)], blend, view[len(nodes) :])
+
+    def combine(self, view: View, blend: Blend, labelled: View | None = None) -> Array:
+        """The predictions for a view. A correction needs `labelled`, the view of known labels."""
+        view = view.without_labels() if blend is self.without_labels else view
+        total = self.average(blend, view)
+        if blend.correction is not None and labelled is not None:
+            plain, of_labelled = (self.plain(one) for one in (view, labelled))
+            corrected = blend.correction.apply(self.objective, view, plain, labelled, of_labelled)
+            total = total + blend.correction.weight * corrected
+        if not np.isfinite(total).all():
+            raise ValueError(
+                "the features are so far from those of training that the prediction overflows; "
+                "check their units"
+            )
+        return total
+
+    def plain(self, view: View) -> Array:
+        """The predictions of the blend that is shown no label."""
+        return self.average(self.without_labels, view.without_labels())
+
+    def average(self, blend: Blend, view: View) -> Array:
+        weighted = zip(self.members, blend.weights, strict=True)
+        return np.asarray(sum(w * one.predict(view, self.objective) for one, w in weighted if w))
+
+    def _view(
+        self,
+        data: Dataset,
+        features: Features,
+        nodes: Array,
+        known: KnownLabels | None,
+        workspace: Workspace,
+    ) -> View:
+        """The bank of `nodes`, from no more of the graph than their filters reach."""
+        graph, blend = data.graph, self.blend_for(known, data.graph.num_nodes)
+        is_used = np.array(blend.weights) > 0
+        if blend.correction is not None:
+            is_used |= np.array(self.without_labels.weights) > 0
+        used = [one.candidate for one, kept in zip(self.members, is_used, strict=True) if kept]
+        near = np.arange(graph.num_nodes)
+        is_local = not any(c.depends_on_whole_graph for one in used for c in one.channels)
+        if is_local and blend.correction is None:
+            near = neighbourhood(graph, nodes, max(one.hops(graph) for one in used))
+        if len(near) < graph.num_nodes:
+            graph, nodes = cut_out(graph, near), np.searchsorted(near, nodes)
+            known = known and known.among(near)
+        scaled = self.input_scaling.apply(features, near, workspace)
+        signals = Signals(graph, scaled, known, self.objective)
+        bank = fill_bank(signals, banked_channels(used), nodes, workspace)
+        for channel, x in bank.items():
+            self.channel_scaling[channel].apply_in_place(x)
+        return View(signals, nodes, bank)

@@ -1,14 +1,40 @@
-"""The hyperparameters of one network and of its training."""
+"""The hyperparameters: those that users may set, and all those of one network and its training."""
 
 from dataclasses import dataclass
+from typing import Literal, get_args
 
-from gfnn_fast._support.arguments import one_of, real_number, whole_number
+from gfnn_fast._engine.laplacian import Norm
+from gfnn_fast._support.arguments import one_of, option, real_number, whole_number
 
+ModelName = Literal["auto", "gfnn", "gfnn-low", "gfnn-high", "sgc", "gcn", "mlp", "logreg"]
+MODELS = get_args(ModelName)
 ACTIVATIONS = ("relu", "prelu", "gelu")
-ARCHITECTURES = ("perceptron", "periodic", "gated", "gcn")
+ARCHITECTURES = ("perceptron", "periodic", "gated", "vote", "forest", "gcn", "residual")
 
-_MAX_LAYERS = 64
+_MAX_LAYERS = 256  # A forest counts its trees here.
 _MAX_HIDDEN = 1 << 16
+
+
+@dataclass(frozen=True)
+class Hyperparameters:
+    """The estimators' keywords, and the flags of `gfnn train`. None keeps a model's own value.
+
+    The first three replace fields of a `Channel`, and the rest fields of `Settings`.
+    """
+
+    filter: str | None = option("Such as low:4 or ppr:0.1.")
+    norm: Norm | None = option("Normalisation of the Laplacian.")
+    gamma: float | None = option("Weight of the loop added to every node.")
+    layers: int | None = option("Linear maps in the network.")
+    hidden: int | None = option("Units in a hidden layer.")
+    activation: str | None = option("relu, prelu or gelu.")
+    dropout: float | None = option("Share of hidden units dropped.")
+    input_dropout: float | None = option("Share of features dropped.")
+    learning_rate: float | None = option("Adam's step size.")
+    weight_decay: float | None = option("Adam's L2 penalty.")
+    epochs: int | None = option("The most epochs.")
+    patience: int | None = option("Epochs to wait for better validation.")
+    batch_size: int | None = option("Training nodes in a step.")
 
 
 @dataclass(frozen=True)
@@ -30,6 +56,7 @@ class Settings:
     averaging: float = 0.0  # decay of a moving average of the weights; 0 keeps the last step's
     calibrated: bool = False  # judge epochs by validation loss at its best temperature
     unit_rows: bool = False  # a perceptron scales each input row to unit length
+    filters_last: bool = False  # sparse features are filtered after the first layer, not before
 
     def __post_init__(self) -> None:
         one_of(self.architecture, "architecture", ARCHITECTURES)

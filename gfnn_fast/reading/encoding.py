@@ -1,12 +1,13 @@
 """How the columns of a node table become features; a saved model carries this."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
 class Column:
-    """A text column, which has `categories`, or else a column of numbers or dates."""
+    """A text column, which has `categories` or `shared` features, or one of numbers or dates."""
 
     name: str
     fill: float = 0.0  # The value of an empty cell, before the offset is taken off.
@@ -18,15 +19,19 @@ class Column:
     day_first: bool | None = None  # How the dates were written, if they showed it.
 
     @property
+    def is_text(self) -> bool:
+        return bool(self.categories or self.shared)
+
+    @property
     def feature_names(self) -> tuple[str, ...]:
-        if self.categories:
+        if self.is_text:
             shared = (f"{self.name}=other {number + 1}" for number in range(self.shared))
             return (*(f"{self.name}={category}" for category in self.categories), *shared)
         return (self.name, f"{self.name} is missing") if self.marks_gaps else (self.name,)
 
     @property
     def width(self) -> int:
-        return len(self.categories) + self.shared if self.categories else 1 + self.marks_gaps
+        return len(self.categories) + self.shared if self.is_text else 1 + self.marks_gaps
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,8 @@ class Encoding:
 
     columns: tuple[Column, ...]
     array_width: int = 0
+    # A model's encoding carries its `Reading`, so that either of them serves as `like=`.
+    reading: Any = field(default=None, compare=False, repr=False)
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -46,7 +53,8 @@ class Encoding:
         return sum(column.width for column in self.columns) + self.array_width
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), allow_nan=False)
+        columns = list(map(asdict, self.columns))
+        return json.dumps({"columns": columns, "array_width": self.array_width}, allow_nan=False)
 
     @classmethod
     def from_json(cls, text: str) -> "Encoding":

@@ -1,15 +1,11 @@
 """The options of every reader. They are keywords in Python, and flags of every command."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from typing import Any, Literal, get_args, get_origin
 
-from gfnn_fast._support.arguments import one_of
+from gfnn_fast._support.arguments import one_of, option
 
 Format = Literal["edge-list", "edge-index", "matrix", "adjacency-list", "sif"]
-
-
-def _option(help: str, metavar: str | None = None, default: Any = None) -> Any:
-    return field(default=default, metadata={"help": help, "metavar": metavar})
 
 
 @dataclass(frozen=True)
@@ -19,46 +15,47 @@ class Options:
     A column goes by its name, by its number from 1 (-1 is the last), or by a pattern like "tag_*".
     """
 
-    label: list[str] | None = _option("Label column; several mean multi-label.", "COLUMN")
-    id_column: list[str] | None = _option("Ids of each table in turn, or 'row'.", "COLUMN")
-    source_column: str | None = _option("First end of each edge.", "COLUMN")
-    target_column: str | None = _option("Second end of each edge.", "COLUMN")
-    weight_column: str | None = _option("Edge weights.", "COLUMN")
-    split_column: str | None = _option("Holds train, val or test.", "COLUMN")
-    columns: list[str] | None = _option("Use only these as features.", "COLUMN")
-    ignore: list[str] | None = _option("Leave these columns out.", "COLUMN")
-    unweighted: bool = _option("Give every edge weight 1.", default=False)
-    merge: Literal["sum", "max", "mean"] | None = _option("Combine a repeated pair's weights.")
-    self_loops: Literal["drop", "keep"] = _option("The input's own loops.", default="drop")
-    bipartite: bool | None = _option("Keep the ids of the edges' two columns apart.")
-    ids_as_typed: bool = _option("Take cells such as NA or 7.0 as ids.", default=False)
-    unknown_nodes: Literal["drop", "add"] | None = _option("Nodes that a table lacks.")
-    inductive: bool | None = _option("Hide all but the training nodes while training.")
-    unlabelled: list[str] | None = _option("A label that means none, such as -1.", "LABEL")
-    label_separator: str | None = _option("What parts the labels in one cell.", "MARK")
-    format: Format | None = _option("How the graph file lists its edges.")
-    link_ends: Literal["ids", "places"] | None = _option("What the links of a JSON file hold.")
-    sheet: list[str] | None = _option("Sheet of a workbook, or variable of a .mat file.", "NAME")
-    header: bool | None = _option("Whether the edge list's first row names its columns.")
-    node_header: bool | None = _option("The same, for the tables about nodes.")
-    delimiter: str | None = _option("What parts the cells of a row.", "MARK")
-    quotes: bool | None = _option('Whether " encloses cells.')
-    comments: bool | None = _option("Whether rows that start with #, % or // are comments.")
-    decimal: Literal[".", ","] | None = _option("Decimal mark.")
-    day_first: bool | None = _option("Whether 01/02/2024 is in February.")
-    encoding: str = _option("Text encoding, such as cp1252.", "NAME", "utf-8")
+    label: list[str] | None = option("Label column; several mean multi-label.", "COLUMN")
+    task: Literal["classification", "regression"] | None = option("What the labels are for.")
+    id_column: list[str] | None = option("Ids of each table in turn, or 'row'.", "COLUMN")
+    source_column: str | None = option("First end of each edge.", "COLUMN")
+    target_column: str | None = option("Second end of each edge.", "COLUMN")
+    weight_column: str | None = option("Edge weights.", "COLUMN")
+    split_column: str | None = option("Holds train, val or test.", "COLUMN")
+    columns: list[str] | None = option("Use only these as features.", "COLUMN")
+    ignore: list[str] | None = option("Leave these columns out.", "COLUMN")
+    unweighted: bool = option("Give every edge weight 1.", default=False)
+    merge: Literal["sum", "max", "mean"] | None = option("Combine a repeated pair's weights.")
+    self_loops: Literal["drop", "keep"] = option("The input's own loops.", default="drop")
+    bipartite: bool | None = option("Keep the ids of the edges' two columns apart.")
+    ids_as_typed: bool = option("Take cells such as NA or 7.0 as ids.", default=False)
+    unknown_nodes: Literal["drop", "add"] | None = option("Nodes that a table lacks.")
+    inductive: bool | None = option("Hide all but the training nodes while training.")
+    unlabelled: list[str] | None = option("A label that means none, such as -1.", "LABEL")
+    label_separator: str | None = option("What parts the labels in one cell.", "MARK")
+    format: Format | None = option("How the graph file lists its edges.")
+    link_ends: Literal["ids", "places"] | None = option("What the links of a JSON file hold.")
+    sheet: list[str] | None = option("Sheet of a workbook, or variable of a .mat file.", "NAME")
+    header: bool | None = option("Whether the edge list's first row names its columns.")
+    node_header: bool | None = option("The same, for the tables about nodes.")
+    delimiter: str | None = option("What parts the cells of a row.", "MARK")
+    quotes: bool | None = option('Whether " encloses cells.')
+    comments: bool | None = option("Whether rows that start with #, % or // are comments.")
+    decimal: Literal[".", ","] | None = option("Decimal mark.")
+    day_first: bool | None = option("Whether 01/02/2024 is in February.")
+    encoding: str = option("Text encoding, such as cp1252.", "NAME", "utf-8")
 
     def __post_init__(self) -> None:
-        for option in fields(self):
-            if (value := getattr(self, option.name)) is not option.default:
-                object.__setattr__(self, option.name, _checked(option.name, value, option.type))
+        for one in fields(self):
+            if (value := getattr(self, one.name)) is not one.default:
+                object.__setattr__(self, one.name, _checked(one.name, value, one.type))
         if self.delimiter is not None and len(self.delimiter.encode()) != 1:
             raise ValueError(f"delimiter must be one ASCII character, not {self.delimiter!r}")
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
-        values = ((option, getattr(self, option.name)) for option in fields(self))
-        return {option.name: value for option, value in values if value != option.default}
+        values = ((one, getattr(self, one.name)) for one in fields(self))
+        return {one.name: value for one, value in values if value != one.default}
 
 
 def _checked(name: str, value: Any, declared: Any) -> Any:

@@ -22,8 +22,14 @@ class Reading:
     class_names: tuple[str, ...] = ()
     encoding: Encoding | None = None
     left_out: dict[str, str] = field(default_factory=dict)  # Why a column is no feature.
+    unused_edge_columns: tuple[str, ...] = ()
+    follows_another: bool = False  # Whether an earlier record was given as `like`.
     files: tuple[str, ...] = ()  # How each text table is laid out.
     notes: tuple[str, ...] = ()  # What was skipped, filled or drawn, with the counts.
+
+    def without_details(self) -> "Reading":
+        """What reading other files needs, without the notes, which may name files and nodes."""
+        return Reading(self.format, self.options, self.direction, 0, self.sides, self.class_names)
 
     def lines(self) -> list[str]:
         """The record in words. The first line has the options as a command takes them."""

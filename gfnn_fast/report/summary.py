@@ -3,12 +3,14 @@
 import dataclasses
 import itertools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from gfnn_fast.data import Dataset
 from gfnn_fast.diagnostics import Diagnosis, HopChoice, Score, Scores, diagnose
+from gfnn_fast.diagnostics.labels import above_quantiles
 from gfnn_fast.diagnostics.prediction import BAND_EDGES
 
 Summary = dict[str, Any]
@@ -16,16 +18,23 @@ Summary = dict[str, Any]
 
 def inspect_data(data: Dataset, split: int = 0, **options: Any) -> tuple[Diagnosis, Summary]:
     """Diagnose from one split's training and validation labels. `options` go to `diagnose`."""
+    data = data if data.splits else dataclasses.replace(data, draws_split=True)
     if not 0 <= split < max(1, len(data.splits)):
         raise ValueError(f"there is no split {split}; the data has {len(data.splits)}, from 0")
     known = np.empty(0, np.int64)
     if data.splits:
         known = np.append(data.splits[split].train, data.splits[split].val)
-    found = diagnose(data.graph, data.features, data.labels, known, **options)
-    return found, _summarise(data, found)
+    labels, names = data.labels, data.class_names
+    if data.task == "regression" and known.size:
+        rows, cuts = above_quantiles(data.labels[known])
+        rows = np.column_stack([rows, 1 - rows]) if cuts.size == 1 else rows
+        labels = np.full((len(labels), rows.shape[1]), -1)
+        labels[known], names = rows, [*(f"above {cut:.6g}" for cut in cuts), "the rest"]
+    found = diagnose(data.graph, data.features, labels, known, **options)
+    return found, _summarise(data, names, found)
 
 
-def _summarise(data: Dataset, found: Diagnosis) -> Summary:
+def _summarise(data: Dataset, class_names: Sequence[str], found: Diagnosis) -> Summary:
     """Nothing here is NaN or infinite: what is unknown is None."""
     graph, verdict = data.graph, found.verdict
     return {
@@ -39,6 +48,7 @@ def _summarise(data: Dataset, found: Diagnosis) -> Summary:
             "edges": graph.num_edges,
             "components": int(graph.components.max()) + 1,
             "features": data.num_features,
+            "task": data.task,
             "known_labels": found.known,
             "synthetic": data.synthetic,
         },
@@ -48,7 +58,7 @@ def _summarise(data: Dataset, found: Diagnosis) -> Summary:
         "predicted_labels": found.predicted_labels and dataclasses.asdict(found.predicted_labels),
         "classes": [
             {
-                "name": data.class_names[number],
+                "name": class_names[number],
                 "known_labels": count,
                 "rayleigh_quotient": _finite(found.quotients[number]),
             }

@@ -8,7 +8,7 @@ HEADLINES = {
     "low-pass": "low-pass",
     "high-pass": "high-pass",
     "mixed": "mixed",
-    "no-help": "the graph seems not to help",
+    "no-help": "filtering the features seems not to help",
     "too-few-labels": "too few labels to say",
 }
 

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ import pytest
 import gfnn_fast as gf
 from gfnn_fast.cli import main
 from gfnn_fast.learning import NodeClassifier
-from tests.learning.cases import blocks, read_csv, write_csv, write_tables
+from tests.learning.cases import blocks, read_csv, values, write_csv, write_tables
 
 DATA = blocks(signal=1.5)
 QUICK = ["--epochs", "10", "--threads", "1"]
@@ -33,9 +34,10 @@ def test_the_file_holds_ids_label_names_and_the_models_probabilities(tables):
     header, *rows = predict(tables, "--probabilities")
     model, data = NodeClassifier.load("m"), gf.read_tables("edges.csv", "nodes.csv", "team")
     expected = model.predict_proba(data)
-    assert header == ["id", "prediction", "confidence", *(f"p({c})" for c in model.class_names)]
+    chances = [f"p({name})" for name in model.class_names]
+    assert header == ["id", "prediction", "confidence", *chances, "label_given"]
     assert [row[0] for row in rows] == data.graph.node_ids.tolist()
-    numbers = np.array([row[2:] for row in rows], float)
+    numbers = np.array([row[2:-1] for row in rows], float)
     np.testing.assert_allclose(numbers, np.column_stack([expected.max(axis=1), expected]), 1e-5)
     truth = {row[0]: row[-1] for row in read_csv("nodes.csv")}
     assert np.mean([truth[row[0]] == row[1] for row in rows]) > 0.9
@@ -76,8 +78,8 @@ def test_multi_label_data_gets_a_column_for_each_label(tables, capsys):
     assert json.loads(capsys.readouterr().out)["test"]["micro_f1"]["mean"] > 0.85
     header, *predicted = predict(tables)
     truth = {row[0]: [str(row[-2]), str(row[-1])] for row in rows}
-    assert header == ["id", "warm", "light"]
-    assert np.mean([truth[row[0]] == row[1:] for row in predicted]) > 0.85
+    assert header == ["id", "warm", "light", "label_given"]
+    assert np.mean([truth[row[0]] == row[1:3] for row in predicted]) > 0.85
 
 
 @pytest.mark.parametrize(
@@ -103,14 +105,12 @@ def test_a_missing_column_is_named(tables, capsys):
     assert "score" in capsys.readouterr().err.splitlines()[-1]
 
 
-def test_columns_that_the_model_lacks_are_not_read(tables, capsys):
+def test_columns_that_the_model_lacks_are_not_read(tables):
     expected = predict(tables)
     header, *rows = read_csv("nodes.csv")
     rows = [[*row, number or "tbd", "new", number % 99 / 7] for number, row in enumerate(rows)]
     write_csv("nodes.csv", [[*header, "remark", "split", "label"], *rows])
-    capsys.readouterr()
     assert predict(tables) == expected
-    assert "--label" not in capsys.readouterr().err
 
 
 def test_an_unseen_category_is_named(tables, capsys):
@@ -139,3 +139,94 @@ def test_a_table_of_the_data_folder_is_not_overwritten(tables, capsys):
     assert read_csv("nodes.csv") == before
     predict(["."])
     assert len(predict(["."])) == len(before)  # an earlier result there may be replaced
+
+
+def test_new_labels_are_used_and_marked_with_no_training_and_no_split(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    tables = write_tables(tmp_path, blocks(600, signal=0))
+    assert main(["train", *tables, "--label", "team", *QUICK, "--save", "m"]) == 0
+    header, *rows = read_csv("nodes.csv")
+    renamed = {"red": "blue", "blue": "red", "green": "green"}
+    later = [[*row[:-1], renamed[row[-1]] * (number < 400)] for number, row in enumerate(rows)]
+    write_csv("nodes.csv", [header, *later])
+    predicted = predict(tables)[1:]
+    assert "using 400 known labels" in capsys.readouterr().err
+    assert [row[-1] for row in predicted] == ["1"] * 400 + ["0"] * 200
+    assert (
+        np.mean([p[1] == renamed[r[-1]] for p, r in zip(predicted, rows, strict=True)][400:]) > 0.9
+    )
+    write_csv("nodes.csv", [row[:-1] for row in [header, *rows]])
+    predict(tables)
+    assert "used its blend without labels" in capsys.readouterr().err
+
+
+def test_a_model_reads_edges_as_it_did_in_training(tables):
+    header, *rows = read_csv("edges.csv")
+    amounts = [[*row, 1 + number % 50] for number, row in enumerate(rows + rows[:9])]
+    write_csv("edges.csv", [[*header, "amount"], *amounts])
+    train(tables, "--label", "team", "--weight-column", "amount", "--merge", "sum")
+    model, files = NodeClassifier.load("m"), ("edges.csv", "nodes.csv")
+    expected = model.predict_proba(gf.read_tables(*files, weight_column="amount", merge="sum"))
+    np.testing.assert_allclose(
+        [float(row[2]) for row in predict(tables)[1:]], expected.max(1), 1e-5
+    )
+    for like in (model.reading, model.encoding):
+        assert np.array_equal(model.predict_proba(gf.read_tables(*files, like=like)), expected)
+    with pytest.raises(ValueError, match=r"weights in column 'amount'.*like=model.reading"):
+        model.predict(gf.read_tables(*files))
+    write_csv("edges.csv", [header, *rows])
+    with pytest.raises(ValueError, match="weights in column 'amount'"):
+        model.predict(gf.read_tables(*files))
+    assert len(model.predict(gf.read_tables(*files, like=model.reading, unweighted=True))) == 240
+
+
+def test_a_model_of_counted_edges_refuses_data_that_dropped_the_repeats(tables):
+    header, *rows = read_csv("edges.csv")
+    write_csv("edges.csv", [header, *rows, *rows[:9]])
+    train(tables, "--label", "team", "--merge", "sum")
+    with pytest.raises(ValueError, match="sums of repeated edges"):
+        NodeClassifier.load("m").predict(gf.read_tables("edges.csv", "nodes.csv"))
+
+
+def test_prediction_draws_no_validation_nodes_from_a_split(tables):
+    header, *rows = read_csv("nodes.csv")
+    parts = [[*row, "train" if number < 200 else "test"] for number, row in enumerate(rows)]
+    write_csv("nodes.csv", [[*header, "split"], *parts])
+    assert [row[-1] for row in predict(tables)[1:]] == ["1"] * 200 + ["0"] * 40
+
+
+def test_prediction_draws_no_split_for_a_published_layout(tables):
+    matrix = DATA.graph.to_scipy()
+    arrays = {
+        f"adj_{name}": getattr(matrix, name) for name in ("data", "indices", "indptr", "shape")
+    }
+    np.savez("set.npz", **arrays, attr_matrix=DATA.features, labels=DATA.labels)
+    train(["set.npz"])
+    assert {row[-1] for row in predict(["set.npz"])[1:]} == {"1"}
+
+
+def test_inspect_sees_the_labels_of_files_that_are_read_like_others(tables, capsys):
+    capsys.readouterr()
+    assert main(["inspect", *tables, "--label", "team", "--json"]) == 0
+    Path("first.json").write_text(first := capsys.readouterr().out)
+    assert main(["inspect", *tables, "--like", "first.json", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["data"] == json.loads(first)["data"]
+
+
+def test_values_are_inspected_trained_and_predicted(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    data = values()
+    write_csv("edges.csv", zip(*data.graph.to_scipy().nonzero(), strict=True))
+    cells = zip(range(600), data.features[:, 0], data.labels, strict=True)
+    write_csv("nodes.csv", [["id", "size", "price"], *cells])
+    assert main(["inspect", ".", "--label", "price", "--json", "-o", "page.html"]) == 0
+    assert json.loads(capsys.readouterr().out)["labels"]["frequency"] < 0.8
+    assert main(["train", ".", "--label", "price", *QUICK, "--json", "--save", "m"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert {"r2", "rmse", "mae"} <= result["test"].keys()
+    assert abs(result["majority"]["r2"]["mean"]) < 0.05
+    header, *rows = predict(["."])
+    assert header == ["id", "prediction", "label_given"]
+    assert np.abs([float(row[1]) for row in rows] - data.labels).mean() < 40

@@ -1,19 +1,13 @@
 import json
-from typing import get_args
 
 import numpy as np
 import pytest
 
 from gfnn_fast.cli import main
-from gfnn_fast.cli.train import ModelName
-from gfnn_fast.learning import MODELS, NodeClassifier
+from gfnn_fast.learning import NodeClassifier
 from tests.learning import cases
 
 QUICK = ["--epochs", "5", "--threads", "1"]
-
-
-def test_the_command_offers_every_model():
-    assert get_args(ModelName) == MODELS
 
 
 def test_json_is_one_object_with_the_mean_and_spread_of_the_runs(capsys):
@@ -37,7 +31,13 @@ def test_the_default_is_auto_and_the_table_says_what_it_chose(capsys):
     assert title.startswith("auto on ba-high (synthetic data): 1 run,")
     assert chosen.startswith("chose ")
     assert header.split() == ["validation", "test", "majority"]
-    assert [row[:18].strip() for row in rows] == ["accuracy", "balanced accuracy", "ROC AUC"]
+    assert [row[:18].strip() for row in rows] == [
+        "accuracy",
+        "balanced accuracy",
+        "ROC AUC",
+        "average precision",
+        "F1",
+    ]
 
 
 def test_tables_train_with_hyperparameters_and_the_model_is_saved(tmp_path, capsys):

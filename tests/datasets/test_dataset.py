@@ -21,7 +21,7 @@ WITH_NAN = np.array([[0, 1], [1, 1], [1, np.nan], [0, 0]])
         (sp.coo_array(WITH_NAN), [0, 1, 0, 1], "row 2, column 1"),
         (X, [0, 1, 0], "a row for each of the 4 nodes"),
         (X, [0, 1, -2, 1], "node 2 has the label -2"),
-        (X, [0, 0.5, 1, 1], "node 1 has the label 0.5"),
+        (X, [0, 0.5, np.inf, 1], "one finite number for each node"),
         (X, [0, 1, 10**9, 1], "number the classes from 0"),
         (X, [[0, 1], [1, -1], [0, 0], [1, 1]], "node 1"),
     ],
@@ -49,3 +49,10 @@ def test_a_stratified_split_covers_the_labelled_nodes_and_keeps_shares(labels, s
     assert np.abs(train - 0.6 * total).max() <= 2
     if split.train.size >= np.count_nonzero(total):
         assert np.array_equal(train > 0, total > 0)
+
+
+def test_labels_with_fractions_are_values_and_nan_is_none():
+    data = Dataset(PATH, X, [-1, 0.5, np.nan, 7])
+    assert (data.task, data.labelled.tolist()) == ("regression", [True, True, False, True])
+    assert Dataset(PATH, X, [-1, 0, 1, 7.0]).task == "classification"
+    assert len(Dataset(PATH, X, [-1, 0, 1, 7], task="regression").splits[0]) == 4

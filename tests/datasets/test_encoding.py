@@ -191,3 +191,38 @@ def test_a_measurement_is_kept_whatever_its_name_and_seasons_are_no_dates(read):
 
 def test_a_split_without_training_nodes(read):
     assert read({"x": [1, 2], "y": ["a", "b"], "split": ["test"] * 2}, "y").num_features == 1
+
+
+@pytest.mark.parametrize(
+    ("labels", "task"),
+    [
+        ([0.5, -1, 2], "regression"),
+        (["$3.50", "$1,200.00", "unknown"], "regression"),
+        ([10, 200, 3000] * 4, "classification"),
+        ([*range(1, 41)] * 6, "classification"),
+        ([*range(18, 80)] * 6, None),
+        (np.random.default_rng(0).geometric(0.2, 2000) - 1, None),
+    ],
+)
+def test_whether_numbers_are_classes_or_values(read, labels, task):
+    if task:
+        assert read({"y": labels}, "y").task == task
+        return
+    with pytest.raises(DataError, match="--task classification or --task regression"):
+        read({"y": labels}, "y")
+    assert read({"y": labels}, "y", task="regression").labels.tolist() == list(labels)
+    assert read({"y": labels}, "y", task="classification").num_classes == len(set(labels))
+
+
+def test_a_stray_word_does_not_turn_prices_into_classes(read):
+    prices = ["TBD", *range(100_000, 100_900, 10)]
+    with pytest.raises(DataError, match="--task"):
+        read({"y": prices}, "y")
+    with pytest.raises(DataError, match="'TBD' is no finite number"):
+        read({"y": prices}, "y", task="regression")
+
+
+def test_a_value_in_other_units_is_a_copy(read):
+    price = np.random.default_rng(0).random(30)
+    table = {"cents": 100 * price, "log": -np.log(price), "guess": price.round(1), "y": price}
+    assert read(table, "y").encoding.feature_names == ("guess",)

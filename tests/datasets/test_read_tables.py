@@ -194,11 +194,9 @@ def test_labels(read, cells, expected):
     assert list(classes(one_column(read, cells, label="x")).values()) == expected
 
 
-def test_measurements_and_spreadsheet_errors_are_no_labels(read):
+def test_spreadsheet_errors_are_no_labels(read):
     with pytest.raises(DataError, match="data row 2: '#REF!'"):
         one_column(read, ["a", "#REF!", "b"], label="x")
-    with pytest.raises(DataError, match="group the values into classes"):
-        one_column(read, ["0.31", "1.7", "2.25"], label="x")
 
 
 @pytest.mark.parametrize("label", [["is_a", "is_b"], "is_*", "is_a,is_b"])

@@ -3,7 +3,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
 
-from gfnn_fast import filters
+from gfnn_fast import Graph, filters
 from gfnn_fast.datasets import load_dataset
 from gfnn_fast.datasets.generators import ba_high, two_circles
 from gfnn_fast.diagnostics import diagnose, prediction, ridge
@@ -52,6 +52,19 @@ def test_verdicts_follow_planted_homophily(homophily, kinds, seed):
     assert (
         max((filters.parse(text).degree() for text in verdict.filters), default=0) == verdict.hops
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_class_gets_no_filter_that_scores_below_the_raw_features(seed):
+    rng = np.random.default_rng(seed)
+    labels = (rng.random(6000) < 0.026).astype(int)
+    linked = [rng.permutation(np.flatnonzero(labels))[:45] for _ in range(2)]
+    ends = np.hstack([rng.integers(6000, size=(2, 24_000)), linked])
+    x = rng.standard_normal((6000, 4)) + 1.2 * labels[:, None] * [1, 1, 0, 0]
+    found = diagnose(Graph.from_edges(*ends, num_nodes=6000), x, labels, np.arange(6000))
+    assert max(score.skill for score in found.scores.low.values()) < found.scores.raw.skill
+    assert found.verdict.kind in ("no-help", "mixed")
+    assert "agree more than by chance" in found.verdict.reason
 
 
 def test_labels_that_need_own_and_neighbours_features_are_mixed():

@@ -85,7 +85,6 @@ def test_the_shuffled_value_matches_real_shuffles(monkeypatch, most_work, multi_
         ([0, -1, 1, -1], None, ValueError, "label more nodes"),
         ([-1, -1, -1, -1], None, ValueError, "label more nodes"),
         ([0, 1], None, ValueError, "4 nodes"),
-        ([0, 1, 0.5, 1], None, ValueError, "node 2"),
         ([0, 1, -2, 1], None, ValueError, "node 2"),
         ([[0, 1], [1, -1], [0, 0], [1, 1]], None, ValueError, "node 1"),
         (list("abab"), None, TypeError, "class numbers"),

@@ -151,3 +151,11 @@ def test_a_dataset_round_trips():
     for old, new in zip(data.splits, back.splits, strict=True):
         for part in "train", "val", "test":
             assert set(getattr(old, part)) == set(getattr(new, part))
+
+
+@pytest.mark.parametrize(("step", "task"), [(0.25, None), (1, "regression")])
+def test_values_round_trip_with_their_gaps(step, task):
+    data, values = gf.load_dataset("ba-high"), np.append(np.arange(-9, 190) * step, np.nan)
+    converted = ours.to_pyg(gf.Dataset(data.graph, data.features, values, task="regression"))
+    converted.y = converted.y[:, None]
+    np.testing.assert_array_equal(ours.from_pyg(converted, task=task).labels, values)

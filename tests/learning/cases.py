@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gfnn_fast import Dataset, Graph, Split
-from gfnn_fast.learning import NodeClassifier
+from gfnn_fast.learning import NodeClassifier, NodeRegressor
 
 
 def blocks(n=240, classes=3, signal=0.6, inside=0.9, seed=0, width=6, degree=8):
@@ -36,6 +36,33 @@ def multi_label(seed=0):
     data = blocks(classes=4, signal=1.0, seed=seed)
     labels = np.column_stack([data.labels % 2, data.labels // 2, data.labels == 0])
     return Dataset(data.graph, data.features, labels, data.splits, ["odd", "high", "first"])
+
+
+def values(n=600, seed=0):
+    """Prices on a ring with chords: partly a feature's doing, and partly the region's."""
+    rng, nodes = np.random.default_rng(seed), np.arange(n)
+    graph = Graph.from_edges(np.tile(nodes, 2), np.concatenate([nodes + 1, nodes + 3]) % n)
+    features = rng.standard_normal((n, 3))
+    prices = 5000 + 100 * features[:, 0] + 150 * np.sin(nodes / 12) + rng.standard_normal(n)
+    return Dataset(
+        graph, features, prices, [Split(*np.split(rng.permutation(n), [n // 2, 3 * n // 4]))]
+    )
+
+
+def mines(side=36, seed=0):
+    """Minesweeper: half of the cells show how many of their eight neighbours are mines."""
+    rng, near = (
+        np.random.default_rng(seed),
+        sp.diags_array([1.0] * 3, offsets=[-1, 0, 1], shape=(side, side)),
+    )
+    graph = Graph.from_scipy(sp.kron(near, near, "csr"))
+    is_mine = rng.random(side**2) < 0.2
+    shown = np.where(rng.random(side**2) < 0.5, 1 + np.minimum(graph.to_scipy() @ is_mine, 5), 0)
+    return Dataset(graph, np.eye(7)[shown.astype(int)], is_mine)
+
+
+def estimator(data, *arguments, **options):
+    return (NodeRegressor if data.task == "regression" else NodeClassifier)(*arguments, **options)
 
 
 def named(data, prefix="n"):

@@ -7,7 +7,7 @@ import torch
 
 import gfnn_fast as gf
 from gfnn_fast.learning import MODELS, NodeClassifier, evaluate
-from gfnn_fast.learning.scores import scores
+from gfnn_fast.learning.objectives import TwoClasses
 from tests.learning import cases
 from tests.learning.cases import accuracy, quick
 
@@ -151,7 +151,7 @@ def test_hyperparameters_reach_the_network():
     (trained,) = fitted.report["candidates"]
     assert trained["channels"] == ["features ppr:0.2,tol=1e-06 (sym, gamma 1)"]
     assert trained["epochs"] == 2
-    layers = fitted._model.members[0].network.maps
+    layers = fitted.fitted.model.members[0].network.maps
     assert [layer.weight.shape for layer in layers] == [(7, 6), (7, 7), (3, 7)]
 
 
@@ -205,12 +205,16 @@ def test_classes_are_scored_by_name():
 
 def test_scores_by_hand():
     positive = np.array([0.1, 0.6, 0.2, 0.4])
-    result = scores(np.column_stack([1 - positive, positive]), np.array([0, 0, 0, 1]))
+    result = TwoClasses(("no", "yes")).scores(
+        np.column_stack([1 - positive, positive]), np.array([0, 0, 0, 1])
+    )
     assert result == pytest.approx(
         {
             "accuracy": 1 / 2,
             "balanced_accuracy": 1 / 3,
             "roc_auc": 2 / 3,
+            "average_precision": 1 / 2,
+            "f1": 0,
             "loss": -np.log(0.9 * 0.4 * 0.8 * 0.4) / 4,
         }
     )

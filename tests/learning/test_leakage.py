@@ -4,23 +4,31 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 
 import gfnn_fast as gf
-from gfnn_fast.learning import MODELS, NodeClassifier
+from gfnn_fast.learning import MODELS
+from gfnn_fast.learning.training import blending
 from tests.learning import cases
 from tests.learning.cases import quick
 
-KINDS = [cases.blocks, cases.words, cases.multi_label]
+KINDS = [cases.blocks, cases.words, cases.multi_label, cases.values]
 
 
 def reloaded(model, path):
     model.save(path)
-    return NodeClassifier.load(path)
+    return type(model).load(path)
+
+
+def rows(model, data, nodes=None):
+    return model.prediction(data, nodes).rows
 
 
 def relabelled(data, nodes):
     labels = data.labels.copy()
-    labels[nodes] = 1 - labels[nodes] if data.multi_label else (labels[nodes] + 1) % 3
+    labels[nodes] = (
+        1 - labels[nodes] if data.multi_label else (labels[nodes] + 1) % (data.num_classes or 3)
+    )
     return replace(data, labels=labels)
 
 
@@ -29,20 +37,112 @@ def relabelled(data, nodes):
 def test_test_labels_change_no_prediction(make, model, tmp_path):
     data = make()
     changed = relabelled(data, data.splits[0].test)
-    expected = quick(model).fit(data).predict_proba(data)
-    fitted = quick(model).fit(changed)
-    assert np.array_equal(fitted.predict_proba(changed), expected)
-    assert np.array_equal(reloaded(fitted, tmp_path / "m").predict_proba(changed), expected)
+    expected = rows(cases.estimator(data, model, epochs=4).fit(data), data)
+    fitted = cases.estimator(data, model, epochs=4).fit(changed)
+    assert np.array_equal(rows(fitted, changed), expected)
+    assert np.array_equal(rows(reloaded(fitted, tmp_path / "m"), changed), expected)
+
+
+def with_split(data, train, val):
+    order = np.random.default_rng(0).permutation(data.graph.num_nodes)
+    return replace(data, splits=[gf.Split(*np.split(order, [train, train + val]))])
+
+
+def rare():
+    data = cases.blocks(1200)
+    return gf.Dataset(data.graph, data.features, data.features[:, 0] > 1.8, data.splits)
+
+
+def wide():
+    data = cases.words()
+    return replace(data, features=sp.hstack([data.features, sp.csr_array((240, 1 << 18))]))
+
+
+PATHS = {
+    "classes": lambda: cases.blocks(1200, signal=0),
+    "many labels": cases.multi_label,
+    "values": lambda: cases.values(1200),
+    "mines": cases.mines,
+    "no features": lambda: replace(cases.blocks(1200), features=np.empty((1200, 0))),
+    "few labels": lambda: with_split(cases.blocks(1200), 90, 30),
+    "rare": rare,
+    "wide": wide,
+    "words": lambda: cases.words(600),
+}
+
+
+def with_every_candidate(data):
+    """A model in whose blends every candidate has a weight, so that every path is in use."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(blending, "blend_weights", lambda each, *_: [1 / len(each)] * len(each))
+        return cases.estimator(data, epochs=3).fit(data)
+
+
+@pytest.fixture(scope="module", params=PATHS)
+def everything(request):
+    data = PATHS[request.param]()
+    return data, with_every_candidate(data)
+
+
+def check_blind_to_test_labels(data, model):
+    other = with_every_candidate(relabelled(data, data.splits[0].test))
+    assert other.report == model.report
+    assert other.fitted.model.with_labels == model.fitted.model.with_labels
+    assert np.array_equal(rows(other, data), rows(model, data))
+
+
+def test_no_candidate_blend_or_threshold_is_fitted_to_test_labels(everything):
+    check_blind_to_test_labels(*everything)
+
+
+@pytest.mark.parametrize("path", ["values", "no features"])
+@pytest.mark.parametrize("inductive", [False, True])
+def test_nor_are_they_when_validation_nodes_are_held_out(path, inductive):
+    data = replace(with_split(PATHS[path](), 700, 0), inductive=inductive)
+    check_blind_to_test_labels(data, with_every_candidate(data))
+
+
+def test_only_the_training_labels_are_an_input(everything):
+    data, model = everything
+    split, expected = data.splits[0], rows(model, data)
+    assert np.array_equal(rows(model, relabelled(data, np.append(split.val, split.test))), expected)
+    assert not np.allclose(rows(model, relabelled(data, split.train)), expected)
+
+
+def test_no_node_sees_its_own_label(everything):
+    data, model = everything
+    data = replace(data, splits=(), draws_split=False)
+    nodes = np.arange(40)
+    expected = rows(model, data, nodes)
+    for node in (3, 17):
+        changed = rows(model, relabelled(data, [node]), nodes)
+        assert np.array_equal(changed[node], expected[node])
+        assert not np.array_equal(rows(model, relabelled(data, [node])), rows(model, data))
+
+
+def test_scoring_shows_the_model_no_label_of_the_scored_nodes(everything):
+    data, model = everything
+    train, val = data.splits[0].train, data.splits[0].val
+    scored, others = train[:60], train[60:]
+    without = replace(data, splits=[gf.Split(others, val, scored)])
+    assert model.score(data, scored) == model.score(without, scored)
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_prediction_reads_no_label_of_the_data(model, tmp_path):
+def test_without_use_labels_prediction_reads_none(model):
     data = cases.blocks(signal=0)
-    fitted = quick(model, 8).fit(data)
-    expected = fitted.predict_proba(data)
+    fitted = quick(model, 8, use_labels=False).fit(data)
     for other in (relabelled(data, slice(None)), cases.unlabelled(data)):
-        assert np.array_equal(fitted.predict_proba(other), expected)
-        assert np.array_equal(reloaded(fitted, tmp_path / "m").predict_proba(other), expected)
+        assert np.array_equal(fitted.predict_proba(other), fitted.predict_proba(data))
+
+
+def test_a_split_of_ones_own_keeps_its_test_labels_out():
+    data = cases.blocks(signal=0)
+    own = gf.Split(data.splits[0].test, data.splits[0].val, data.splits[0].train)
+    fitted = quick("auto", 20).fit(data, own)
+    assert fitted.labels_found(data) == len(own.train)
+    assert np.array_equal(rows(fitted, relabelled(data, own.test)), rows(fitted, data))
+    assert fitted.labels_found(with_split(data, 10, 10)) == 10  # Other data brings its own split.
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -3,12 +3,14 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import safetensors.numpy
 from safetensors import safe_open
 
 import gfnn_fast as gf
-from gfnn_fast.learning import MODELS, NodeClassifier, model_file
+from gfnn_fast.learning import MODELS, NodeClassifier, NodeRegressor
+from gfnn_fast.learning.storage import model_file
 from tests.learning import cases
 from tests.learning.cases import quick
 
@@ -102,8 +104,8 @@ def test_a_newer_format_asks_for_an_upgrade(path):
         lambda stored: stored.update(members=[]),
         lambda stored: stored.update(scaling="other"),
         lambda stored: stored.update(encoding=3),
-        lambda stored: stored["class_names"].pop(),
-        lambda stored: stored.pop("about"),
+        lambda stored: stored["objective"]["names"].pop(),
+        lambda stored: stored.pop("options"),
     ],
 )
 def test_a_description_that_does_not_fit_is_refused_despite_its_checksum(path, edit):
@@ -114,3 +116,59 @@ def test_a_description_that_does_not_fit_is_refused_despite_its_checksum(path, e
     path.write_bytes(safetensors.numpy.save(tensors, metadata))
     with pytest.raises(ValueError, match="damaged"):
         NodeClassifier.load(path)
+
+
+def test_a_format_1_model_uses_its_stored_labels_on_its_own_graph_only(tmp_path):
+    model = NodeClassifier.load(KEPT / "auto.safetensors")
+    data = gf.read_tables(KEPT / "edges.csv", KEPT / "nodes.csv", like=model.encoding)
+    assert model.labels_found(data) == model.report["stored_labels"] > 0
+    other = gf.Dataset(data.graph, data.features[::-1], data.labels)
+    assert model.labels_found(other) == 0
+    model.save(tmp_path / "again")
+    assert not any(name.startswith("known") for name in opened(tmp_path / "again")[0])
+
+
+@pytest.mark.parametrize("name", ["auto", "gcn"])
+def test_a_format_1_model_does_not_read_labels(name):
+    model, nodes = (
+        NodeClassifier.load(KEPT / f"{name}.safetensors"),
+        pd.read_csv(KEPT / "nodes.csv"),
+    )
+    nodes["label"] = 2000 + nodes.index % 12  # Were they read, these would raise a question.
+    data = gf.read_tables(KEPT / "edges.csv", nodes, like=model.encoding)
+    assert len(model.prediction(data, None).given) == model.report["stored_labels"]
+
+
+def test_a_column_that_names_other_nodes_is_a_feature_without_their_ids(tmp_path):
+    ids, team = np.array([f"person{n}" for n in range(240)]), DATA.labels
+    bosses = np.array([ids[team == one][:5] for one in range(3)])
+    nodes = pd.DataFrame({"id": ids, "manager": bosses[team, np.arange(240) % 5], "team": team})
+    data = gf.read_tables(pd.DataFrame({"from": ids[:1], "to": ids[1:2]}), nodes, "team")
+    quick("mlp", 20).fit(data).save(tmp_path / "m")
+    assert b"person" not in (tmp_path / "m").read_bytes()
+    assert cases.accuracy(NodeClassifier.load(tmp_path / "m"), data) == 1
+
+
+def test_a_new_file_holds_no_record_of_any_node(tmp_path):
+    cases.write_tables(tmp_path, cases.blocks(600, signal=0), [f"secret{n}" for n in range(600)])
+    with open(tmp_path / "edges.csv", "a") as file:
+        file.write("secret1,secretive\n")
+    data = gf.read_tables(
+        tmp_path / "edges.csv", tmp_path / "nodes.csv", "team", unknown_nodes="drop"
+    )
+    assert "secretive" in str(data.reading)
+    model = quick("auto", 20).fit(data)
+    assert model.labels_found(data) == 360
+    model.save(tmp_path / "m")
+    content, (tensors, _) = (tmp_path / "m").read_bytes(), opened(tmp_path / "m")
+    assert b"secret" not in content
+    assert b"nodes.csv" not in content
+    assert not any({360, 600} & {*tensor.shape} for tensor in tensors.values())
+
+
+def test_each_estimator_loads_its_own_kind(path, tmp_path):
+    with pytest.raises(ValueError, match="holds a NodeClassifier"):
+        NodeRegressor.load(path)
+    saved = NodeRegressor(epochs=5).fit(data := cases.values())
+    saved.save(tmp_path / "m")
+    assert np.array_equal(NodeRegressor.load(tmp_path / "m").predict(data), saved.predict(data))

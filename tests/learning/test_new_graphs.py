@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import scipy.sparse as sp
 
 import gfnn_fast as gf
 from gfnn_fast.learning import MODELS, NodeClassifier
@@ -27,7 +26,7 @@ def spreading():
     """Features too weak to match the labels of neighbours, and a model that uses those labels."""
     data = cases.named(cases.blocks(600, signal=0.7))
     model = quick("auto", 40).fit(data)
-    assert model.labels_found(data) == model.report["stored_labels"] == 300
+    assert model.labels_found(data) == 300
     return data, model
 
 
@@ -58,58 +57,46 @@ def test_a_few_nodes_get_the_rows_of_the_whole_prediction(options):
     np.testing.assert_allclose(fitted.predict_proba(data, nodes), whole[nodes], atol=1e-5)
 
 
-def test_labels_follow_ids_when_the_nodes_are_reordered(spreading):
+def test_the_order_of_the_nodes_changes_no_prediction(spreading):
     data, model = spreading
     order = np.random.default_rng(0).permutation(600)
-    moved = gf.Dataset(data.graph.subgraph(order), data.features[order], np.full(600, -1))
-    assert model.labels_found(moved) == 300
-    expected = model.predict_proba(data)[order]
-    np.testing.assert_allclose(model.predict_proba(moved), expected, atol=1e-5)
-
-
-def test_a_grown_graph_keeps_the_labels_and_its_new_nodes_are_classified(spreading):
-    data, model = spreading
-    grown = cases.named(cases.side_by_side(data, cases.blocks(300, signal=0.7, seed=1)))
-    assert model.labels_found(grown) == 300
-    old = np.arange(600)
-    np.testing.assert_allclose(
-        model.predict_proba(grown, old), model.predict_proba(data), atol=1e-5
+    labels = np.where(np.isin(np.arange(600), data.splits[0].train), data.labels, -1)
+    moved = gf.Dataset(
+        data.graph.subgraph(order), data.features[order], labels[order], draws_split=False
     )
-    assert accuracy(model, grown, np.arange(600, 900)) > 0.8
+    assert model.labels_found(moved) == 300
+    np.testing.assert_allclose(
+        model.predict_proba(moved), model.predict_proba(data)[order], atol=1e-4
+    )
 
 
-def test_a_shrunken_graph_keeps_the_labels_that_remain(spreading):
+def test_drift_in_a_column_does_not_cost_the_labels(spreading):
     data, model = spreading
-    part = gf.Dataset(data.graph.subgraph(range(400)), data.features[:400], data.labels[:400])
-    assert model.labels_found(part) == np.sum(data.splits[0].train < 400)
+    later = replace(data, features=data.features + np.eye(6)[5] * 0.05)
+    assert model.labels_found(later) == 300
+    assert accuracy(model, later) > 0.95
 
 
-@pytest.mark.parametrize("prefix", ["n", "other"])
-def test_an_unrelated_graph_gets_no_labels_even_with_the_same_ids(spreading, prefix):
+def test_another_graph_brings_its_own_labels(spreading):
     _, model = spreading
-    other = cases.named(cases.blocks(600, signal=0.7, seed=1), prefix)
-    assert model.labels_found(other) == 0
-    assert accuracy(model, other, np.arange(600)) > 0.8
+    other = cases.blocks(900, signal=0, seed=1)
+    renumbered = replace(other, labels=2 - other.labels, class_names=["2", "1", "0"])
+    assert accuracy(model, other) > 0.9
+    assert np.array_equal(model.predict(renumbered), model.predict(other))
 
 
-def test_both_edges_and_features_must_bear_the_ids_out(spreading):
-    data, model = spreading
-    other = cases.named(cases.blocks(600, seed=1))
-    assert model.labels_found(replace(data, graph=other.graph)) == 0
-    assert model.labels_found(replace(data, features=other.features)) == 0
-
-
-def test_number_ids_match_the_same_ids_as_text(tmp_path):
+def test_the_known_labels_are_those_of_the_fitted_split_or_else_all(tmp_path):
     data = cases.blocks(signal=0)
-    quick("auto", 20).fit(data).save(tmp_path / "m")
+    second = gf.Split(data.splits[0].test, data.splits[0].val, data.splits[0].train)
+    data = replace(data, splits=[*data.splits, second])
+    quick("auto", 20).fit(data, 1).save(tmp_path / "m")
     model = NodeClassifier.load(tmp_path / "m")
-    matrix = sp.block_diag([sp.csr_array((1, 1)), data.graph.to_scipy()])
-    graph = gf.Graph.from_scipy(matrix, node_ids=["new", *map(str, range(240))])
-    grown = gf.Dataset(graph, np.vstack([np.zeros(6), data.features]), np.full(241, -1))
-    assert model.labels_found(grown) == 120
-    assert accuracy(model, data) > 0.8  # the features are pure noise
+    assert np.array_equal(model.prediction(data, None).given, np.sort(second.train))
+    assert model.labels_found(replace(data, splits=(), draws_split=False)) == 240
 
 
-def test_without_use_labels_none_is_stored():
-    data = cases.blocks(signal=0)
-    assert quick("auto", 20, use_labels=False).fit(data).report["stored_labels"] == 0
+def test_data_with_no_labels_gets_the_blend_without_them_and_a_warning(spreading):
+    data, model = spreading
+    with pytest.warns(UserWarning, match="blend without them"):
+        predicted = model.predict(cases.unlabelled(data))
+    assert np.mean(predicted == data.labels) > 0.8

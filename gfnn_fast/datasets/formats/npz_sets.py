@@ -46,10 +46,9 @@ def dataset(path: Path, name: str, reader: Reader) -> Dataset:
             labels = dense_labels(path, read_sparse(archive, prefix))
         else:
             labels = archive["labels"] if "labels" in archive else np.full(whole.num_nodes, -1)
-        classes = _names(archive, "class_names")
-        return Dataset(
-            whole, features, labels, (), () if classes is None else [*classes], name=name
-        )
+        names = _names(archive, "class_names")
+        classes = () if names is None else [*names]
+        return Dataset(whole, features, labels, (), classes, draws_split=reader.draws_split)
 
 
 def _prefix(archive: Npz, matrix: str) -> str | None:

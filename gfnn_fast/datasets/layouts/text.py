@@ -80,8 +80,9 @@ def ogb(folder: Path, stem: str, reader: Reader) -> Dataset:
         for one in sorted(folder.glob("split/*"))
         if one.is_dir()
     ]
+    features = _matrix(feature_path, np.float32)
     labels = np.nan_to_num(_matrix(label_path, np.float32), nan=-1)
-    return Dataset(graph, _matrix(feature_path, np.float32), labels, splits)
+    return Dataset(graph, features, labels, splits, draws_split=reader.draws_split)
 
 
 def _joined(edge_path: Path, node_path: Path, headed: bool, reader: Reader) -> tuple[Graph, Table]:
@@ -132,7 +133,7 @@ def geom_gcn(folder: Path, stem: str, reader: Reader) -> Dataset:
         with reading(path):  # the masks are indexed by id, which need not be the row
             splits.append(Split(*(archive[f"{p}_mask"][graph.node_ids] != 0 for p in PARTS)))
     labels, classes = read_labels(replace(table, is_array=True), [label_name], reader)
-    return Dataset(graph, features, labels, splits, classes)
+    return Dataset(graph, features, labels, splits, classes, draws_split=reader.draws_split)
 
 
 def _linqs_parts(folder: Path, stem: str, reader: Reader) -> tuple[Graph, Table]:
@@ -153,4 +154,5 @@ def linqs(folder: Path, stem: str, reader: Reader) -> Dataset:
     for number, name in enumerate(words):
         features[:, number] = require_numbers(table, name, "the word columns must hold numbers")
     labels, classes = read_labels(table, [label_name], reader)
-    return Dataset(graph, np.nan_to_num(features, copy=False), labels, (), classes)
+    np.nan_to_num(features, copy=False)
+    return Dataset(graph, features, labels, (), classes, draws_split=reader.draws_split)

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gfnn_fast.datasets.tables.numbers import is_missing
+from gfnn_fast.data.labels import are_values
+from gfnn_fast.datasets.tables.numbers import is_missing, read_numbers
 from gfnn_fast.datasets.tables.table import Table
 
 EVIDENCE_ROWS = 20  # In fewer rows, a column may follow the labels, or have a gap, by chance.
@@ -23,11 +24,23 @@ def label_copies(
     """The columns whose cells, or whose gaps, are decided by the class of each of `rows`."""
     if rows.size < EVIDENCE_ROWS:
         return []
+    if are_values(labels):
+        return [name for name in names if _is_rescaled(table, name, labels, rows)]
     targets = labels[rows].reshape(rows.size, -1).T  # Multi-label data has one for each label.
     first = table.take(rows[:_FIRST_ROWS])
     suspects = [n for n in names if _follows(first, n, targets[:, :_FIRST_ROWS], proof=False)]
     every = Table(table.source, {name: table.columns[name] for name in suspects}).take(rows)
     return [name for name in suspects if _follows(every, name, targets, proof=True)]
+
+
+def _is_rescaled(table: Table, name: str, labels: NDArray[Any], rows: NDArray[Any]) -> bool:
+    """Whether a column ranks the nodes just as their values do, as a price in cents does."""
+    column = read_numbers(table, name)[0][rows]
+    present = ~np.isnan(column)
+    if present.sum() < EVIDENCE_ROWS:
+        return False
+    ranks, wanted = (np.unique(x[present], return_inverse=True)[1] for x in (column, labels[rows]))
+    return bool(wanted.any() and (np.array_equal(ranks, wanted) or not np.ptp(ranks + wanted)))
 
 
 def _follows(table: Table, name: str, targets: NDArray[Any], proof: bool) -> bool:

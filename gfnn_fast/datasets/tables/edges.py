@@ -58,6 +58,7 @@ def edge_list(table: Table, node_tables: Sequence[Table], reader: Reader) -> Edg
     others = [name for name in table.names if name not in (*ends, weight)]
     if not (weight or reader.options.unweighted):
         _ask_about_weights(table, others)
+    reader.found(unused_edge_columns=tuple(others))
     if others:
         reader.notes.append(f"left out the edge list's columns {listed(others)}")
     if table.headed:  # A place in this file says nothing about the next.

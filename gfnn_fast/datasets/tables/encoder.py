@@ -66,7 +66,7 @@ class Encoder:
         start, gaps = 0, {}
         for column, name in zip(encoding.columns, map(str, names), strict=True):
             block, start = encoded[:, start : start + column.width], start + column.width
-            if column.categories:
+            if column.is_text:
                 self._put_texts(name, column, block, notes)
             elif count := self._put_numbers(name, column, block):
                 gaps[name] = count
@@ -85,7 +85,9 @@ class Encoder:
 
     def _put_texts(self, name: str, column: Column, block: NDArray[Any], notes: list[str]) -> None:
         cells = folded(self.table.text(name))
-        places = np.asarray(pc.index_in(cells, pa.array(column.categories)).fill_null(-1))
+        places = np.asarray(
+            pc.index_in(cells, pa.array(column.categories, pa.string())).fill_null(-1)
+        )
         block[places >= 0, places[places >= 0]] = 1
         rows = np.flatnonzero((places < 0) & np.asarray(pc.not_equal(cells, "")))
         others = cells.take(rows).to_pylist()

@@ -1,10 +1,12 @@
 """Choosing how each column of a node table becomes features, or why it does not."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
@@ -25,7 +27,7 @@ _PROSE_SPACES = 4  # Texts with more spaces than this, on average, are sentences
 _FLOAT32_SHARE = 1e-4  # Rounding to float32 may cost this share of a column's spread.
 _NOTES = {
     "categories": "encoded text columns one-hot",
-    "shared": "hashed the rarer texts of large categories",
+    "shared": "hashed ids of nodes, or the rarer texts of large categories",
     "dates": "read dates and times as days",
     "offset": "subtracted an offset, so that float32 keeps the differences",
     "marks_gaps": "added a feature that marks the empty cells",
@@ -39,7 +41,7 @@ def choose_columns(
     left_out, columns = dict.fromkeys(copies, "copies of the labels"), []
     for name in (name for name in wanted if name not in left_out):
         if isinstance(column := _choose_column(table, name, rows, reader), Column):
-            columns.append(column)
+            columns.append(Column(name, shared=_SHARED) if _names_nodes(column, table) else column)
         else:
             left_out[name] = column
     reader.found(left_out=left_out)
@@ -96,6 +98,18 @@ def _choose_column(
         dates=dates is not None,
         day_first=dates.day_first if dates else None,
     )
+
+
+def _names_nodes(column: Column, table: Table) -> bool:
+    """Whether the categories are ids of nodes, as managers are. A saved model must not list them.
+
+    Small numbers are the ids of some nodes by chance, and so are no evidence.
+    """
+    texts = [text for text in column.categories if not re.fullmatch(r"\d{1,3}", text)]
+    if not texts or table.index is None:
+        return False
+    named = pc.is_in(folded(table.text(table.index)), pa.array(texts))
+    return bool(2 * np.count_nonzero(named) > len(column.categories))
 
 
 def _texts(table: Table, name: str, rows: NDArray[np.bool_]) -> Cells:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,16 +15,19 @@ from numpy.typing import NDArray
 from gfnn_fast.datasets.files import DataError
 from gfnn_fast.datasets.reader import Reader
 from gfnn_fast.datasets.tables.numbers import (
-    FRACTION,
     NOT_AVAILABLE,
     SPREADSHEET_ERROR,
     read_flags,
+    read_numbers,
+    require_numbers,
 )
 from gfnn_fast.datasets.tables.table import Table, matches
 
 _UNKNOWN = ("unknown", "unlabelled", "unlabeled")
 _SEPARATORS = "|;,"
 _MOST_LABELS = 4096  # Each takes a byte for every node.
+_FEW_CLASSES = 10
+_OFTEN, _FULL_SHARE = 5, 0.9  # This share of the codes must each be used this many times.
 
 
 def read_labels(
@@ -31,6 +35,10 @@ def read_labels(
 ) -> tuple[NDArray[Any], Sequence[str]]:
     """Labels and class names. One column holds classes or lists of them; several hold 0 and 1."""
     if len(names) > 1:
+        if reader.options.task == "regression":
+            raise DataError(
+                f"{table.source}: regression takes one label column; name it by --label"
+            )
         why = "several label columns must hold; --label names the right ones"
         flags = np.column_stack([read_flags(table, name, why) for name in names])
         # An empty cell is 0 in a row that has other entries.
@@ -39,13 +47,12 @@ def read_labels(
     name, cells = names[0], table.text(names[0])
     counted = pc.value_counts(cells)
     counts = Counter(dict(zip(*(field.to_pylist() for field in counted.flatten()), strict=True)))
-    empty = _unlabelled(table, name, list(counts), reader)
-    written = [cell for cell in counts if cell not in empty]
     errors = matches(cells, SPREADSHEET_ERROR) & ~matches(cells, "#N/A")
     table.refuse(name, errors, "is a spreadsheet's error; mend it or empty the cell")
-    if len(written) > max(len(table) // 2, 2) and matches(pa.array(written), r"[\d.,eE+-]+").all():
-        advice = "is a measurement; group the values into classes"
-        table.refuse(name, matches(cells, FRACTION), advice)
+    if (values := _values(table, name, reader)) is not None:
+        return values, ()
+    empty = _unlabelled(table, name, list(counts), reader)
+    written = [cell for cell in counts if cell not in empty]
     separator = _separator(table, name, written, reader)
     lists = {cell: _listed(cell, separator) if separator else [cell] for cell in written}
     spellings: Counter[str] = Counter()
@@ -63,6 +70,41 @@ def read_labels(
         if cell in lists:
             row[:], row[[number[one] for one in lists[cell]]] = 0, 1
     return rows[places], classes
+
+
+def _values(table: Table, name: str, reader: Reader) -> NDArray[np.float64] | None:
+    """The labels as numbers to predict, or None if they are classes."""
+    options, cells = reader.options, table.text(name)
+    is_settled = options.task == "classification" or (reader.earlier_classes and not options.task)
+    if is_settled or options.label_separator:
+        return None
+    markers = pa.array([*_UNKNOWN, *(marker.lower() for marker in options.unlabelled or ())])
+    is_marker = pc.is_in(pc.utf8_lower(cells), markers)
+    table = replace(table, columns={name: pc.if_else(is_marker, "", cells)})
+    values, unreadable = read_numbers(table, name)
+    numbers = values[~np.isnan(values)]
+    if options.task is None:
+        if unreadable.sum() >= numbers.size:
+            return None
+        if (numbers == np.round(numbers)).all():
+            if _are_class_codes(numbers):
+                return None
+            raise DataError(
+                f"{table.source}: the labels in column {name!r} are whole numbers from "
+                f"{numbers.min():.0f} to {numbers.max():.0f}, which may be classes or amounts; "
+                "pass --task classification or --task regression"
+            )
+        reader.choose(task="regression")
+    return require_numbers(table, name, "mend it, or pass --task classification")
+
+
+def _are_class_codes(numbers: NDArray[np.float64]) -> bool:
+    """Whether there are few, or they run from 0 or 1 with hardly a gap and each is used often."""
+    codes, counts = np.unique(numbers[numbers != -1], return_counts=True)
+    if codes.size <= _FEW_CLASSES:
+        return True
+    often = np.count_nonzero(counts >= _OFTEN)
+    return codes[0] in (0, 1) and bool(often >= _FULL_SHARE * (codes[-1] - codes[0] + 1))
 
 
 def _unlabelled(table: Table, name: str, cells: list[str], reader: Reader) -> set[str]:

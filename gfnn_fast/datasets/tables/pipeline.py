@@ -21,7 +21,8 @@ from gfnn_fast.datasets.tables.features import choose_columns, repeats_enough
 from gfnn_fast.datasets.tables.join import join
 from gfnn_fast.datasets.tables.labels import read_labels
 from gfnn_fast.datasets.tables.nodes import Part
-from gfnn_fast.datasets.tables.splits import read_split
+from gfnn_fast.datasets.tables.numbers import FRACTION
+from gfnn_fast.datasets.tables.splits import holds_split, read_split
 from gfnn_fast.datasets.tables.table import Table, matches
 from gfnn_fast.graph import Graph
 from gfnn_fast.reading import Encoding
@@ -100,8 +101,9 @@ def _with_labels(
         return data, jobs, False
     reader.choose(label=label_names)
     labels, classes = read_labels(tables[0], label_names, reader)
-    splits = [read_split(split_table, split_names, labels, reader.notes)] if split_names else []
-    data = Dataset(data.graph, data.features, labels, splits, classes)
+    splits = [read_split(split_table, split_names, labels, reader)] if split_names else []
+    task, draws = reader.options.task, reader.draws_split
+    data = Dataset(data.graph, data.features, labels, splits, classes, task=task, draws_split=draws)
     if unlabelled := int((~data.labelled).sum()):
         reader.notes.append(f"{unlabelled:,} nodes are unlabelled")
     return data, jobs, bool(splits)
@@ -113,7 +115,10 @@ def _split_columns(tables: list[Table], reader: Reader) -> tuple[Table, list[str
         is_absent = reader.is_inherited("split_column") and not holder.matching(wanted)
         return holder, [] if is_absent else [holder.column(wanted)]
     for table in tables:
-        if name := table.headed_by(names.SPLIT):
+        # Files that are read like others may use that name for something else.
+        if (name := table.headed_by(names.SPLIT)) and (
+            not reader.earlier or holds_split(table, name)
+        ):
             reader.choose(split_column=name)
             return table, [name]
         if len(masks := [n for one in names.MASKS if (n := table.headed_by([one]))]) == len(PARTS):
@@ -136,7 +141,8 @@ def _label_columns(table: Table, is_own_file: bool, taken: list[str], reader: Re
     # Drawing programs head a node's caption "Label", and captions hardly repeat.
     cells = table.text(name)
     are_codes = matches(cells, r"-?\d*").all() and len(cells.unique()) < len(cells)
-    return [name] if is_own_file or are_codes or repeats_enough(cells) else []
+    are_values = matches(cells, FRACTION).sum() > len(cells) / 2
+    return [name] if is_own_file or are_codes or are_values or repeats_enough(cells) else []
 
 
 def _chosen_encoding(

@@ -12,6 +12,7 @@ from torch_geometric.data import Data
 
 from gfnn_fast._support.arguments import in_range, whole_numbers
 from gfnn_fast.data import Dataset, Split
+from gfnn_fast.data.labels import has_fractions, label_array
 from gfnn_fast.graph import Graph, Merge, SelfLoops
 from gfnn_fast.graph.building import AsymmetryError, Builder, Built, checked_size
 from gfnn_fast.graph.graph import assemble
@@ -79,8 +80,13 @@ def graph_from_tensors(
     return assemble(*built, ids=None)
 
 
-def from_pyg(data: Any, *, symmetrize: bool = False, inductive: bool = False) -> Dataset:
-    """`x` and `y` become features and labels, and each column of the three masks a split."""
+def from_pyg(
+    data: Any, *, symmetrize: bool = False, inductive: bool = False, task: str | None = None
+) -> Dataset:
+    """`x` and `y` become features and labels, and each column of the three masks a split.
+
+    A `y` with fractions, or any with `task="regression"`, holds values to predict.
+    """
     graph = graph_from_pyg(data, symmetrize=symmetrize)
     nodes = graph.num_nodes
     if data.x is not None and data.x.layout != torch.strided:
@@ -89,7 +95,9 @@ def from_pyg(data: Any, *, symmetrize: bool = False, inductive: bool = False) ->
         features: Any = sp.csr_array(cells, tuple(data.x.shape))
     else:
         features = np.empty((nodes, 0), np.float32) if data.x is None else _array(data.x)
-    labels = np.full(nodes, -1) if data.y is None else _array(data.y)
+    labels = label_array(np.full(nodes, np.nan) if data.y is None else _array(data.y), nodes)
+    if task != "regression" and not has_fractions(labels):
+        labels = np.nan_to_num(labels, nan=-1)
     splits = []
     if any(f"{part}_mask" in data for part in _PARTS):
         masks = [
@@ -98,21 +106,20 @@ def from_pyg(data: Any, *, symmetrize: bool = False, inductive: bool = False) ->
         ]
         columns = (mask.T for mask in np.broadcast_arrays(*masks))
         splits = [Split(*map(np.flatnonzero, parts)) for parts in zip(*columns, strict=True)]
-    return Dataset(graph, features, np.nan_to_num(labels, nan=-1), splits, inductive=inductive)
+    return Dataset(graph, features, labels, splits, inductive=inductive, task=task)
 
 
 def to_pyg(data: Dataset) -> Any:
     """A copy with both directions of each edge. Several splits give masks a column each."""
     graph, matrix = data.graph, data.graph.to_scipy().tocoo()
     features = data.features if isinstance(data.features, np.ndarray) else data.features.toarray()
+    label_type = torch.float32 if data.multi_label or data.task == "regression" else torch.int64
     result = Data(
         x=torch.tensor(features, dtype=torch.float32, device="cpu"),
         edge_index=torch.tensor(
             np.stack([matrix.row, matrix.col]), dtype=torch.int64, device="cpu"
         ),
-        y=torch.tensor(
-            data.labels, dtype=torch.float32 if data.multi_label else torch.int64, device="cpu"
-        ),
+        y=torch.tensor(data.labels, dtype=label_type, device="cpu"),
     )
     if graph.weights is not None:
         result.edge_weight = torch.tensor(matrix.data, dtype=torch.float32, device="cpu")

@@ -19,7 +19,7 @@ from gfnn_fast._engine.laplacian import laplacian
 from gfnn_fast._support.arguments import whole_number
 from gfnn_fast.graph import Graph, SelfLoops
 from gfnn_fast.integrations.pyg.conversion import edges_of, graph_from_tensors
-from gfnn_fast.learning.differentiable import propagate
+from gfnn_fast.learning.nn.differentiable import propagate
 from gfnn_fast.spectrum import eigenpairs
 from gfnn_fast.walks.exact import exact_diagonals
 

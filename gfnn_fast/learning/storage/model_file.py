@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -16,15 +16,17 @@ from safetensors import SafetensorError, safe_open
 from gfnn_fast import filters
 from gfnn_fast._support.arguments import one_of, real_number, whole_number
 from gfnn_fast._support.files import atomic_path
-from gfnn_fast.learning.arrays import Array
-from gfnn_fast.learning.bank import Channel
-from gfnn_fast.learning.known_labels import KnownLabels
+from gfnn_fast.learning.inputs.bank import Channel
+from gfnn_fast.learning.inputs.scaling import KINDS, Affine, InputScaling
+from gfnn_fast.learning.inputs.workspace import Array
 from gfnn_fast.learning.members import Candidate, Member, banked_channels
-from gfnn_fast.learning.model import Model
-from gfnn_fast.learning.scaling import KINDS, Affine, InputScaling
+from gfnn_fast.learning.model import Blend, Model
+from gfnn_fast.learning.objectives import Objective
+from gfnn_fast.learning.residuals import Correction
 from gfnn_fast.learning.settings import Settings
-from gfnn_fast.learning.training import Outcome
-from gfnn_fast.reading import Encoding
+from gfnn_fast.learning.storage import format_1
+from gfnn_fast.learning.training.loop import Outcome
+from gfnn_fast.reading import Encoding, Reading
 
 FORMAT = "gfnn-fast model"
 VERSION = 2
@@ -32,23 +34,37 @@ VERSION = 2
 Path = str | os.PathLike[str]
 
 
-def write(path: Path, model: Model, about: dict[str, Any]) -> None:
-    """`about` is any JSON, which `read` gives back."""
+@dataclass(frozen=True)
+class Fitted:
+    """What training leaves: the model, its report, the number of its split and how it was read."""
+
+    model: Model
+    report: dict[str, Any]
+    split: int
+    reading: Reading | None
+    stored_labels: format_1.StoredLabels | None = None  # They are never written again.
+
+
+def write(path: Path, fitted: Fitted, options: dict[str, Any]) -> None:
+    """`options` are the estimator's keywords, which `read` gives back."""
+    model = fitted.model
     tensors = _named("input", vars(model.input_scaling.columns))
     for index, channel in enumerate(banked_channels([one.candidate for one in model.members])):
         tensors |= _named(f"channel.{index}", vars(model.channel_scaling[channel]))
     for index, member in enumerate(model.members):
         state = {name: x.cpu().numpy() for name, x in member.network.state_dict().items()}
         tensors |= _named(f"member.{index}", state)
-    if model.known_labels:
-        tensors |= _named("known", {k: _packed(x) for k, x in vars(model.known_labels).items()})
     description = {
-        "members": [_member_json(*pair) for pair in zip(model.members, model.weights, strict=True)],
+        "objective": model.objective.to_dict(),
+        "members": list(map(_member_json, model.members)),
+        "without_labels": asdict(model.without_labels),
+        "with_labels": list(map(asdict, model.with_labels)),
         "scaling": model.input_scaling.kind,
         "encoding": model.encoding and model.encoding.to_json(),
-        "class_names": model.class_names,
-        "multi_label": model.multi_label,
-        "about": about,
+        "reading": fitted.reading and fitted.reading.to_dict(),
+        "split": fitted.split,
+        "options": options,
+        "report": fitted.report | {"stored_labels": 0},
     }
     text = json.dumps(description, allow_nan=False)
     metadata = {"format": FORMAT, "version": str(VERSION), "model": text}
@@ -57,7 +73,7 @@ def write(path: Path, model: Model, about: dict[str, Any]) -> None:
         temporary.write_bytes(content)
 
 
-def read(path: Path) -> tuple[Model, dict[str, Any]]:
+def read(path: Path) -> tuple[Fitted, dict[str, Any]]:
     open(path, "rb").close()  # the system's own error for a missing file or a folder
     with reading(path), safe_open(path, "numpy") as file:
         metadata = file.metadata() or {}
@@ -74,7 +90,18 @@ def read(path: Path) -> tuple[Model, dict[str, Any]]:
         if _checksum(metadata["model"], tensors) != metadata["sha256"]:
             raise ValueError("its checksum does not match")
         description = json.loads(metadata["model"])
-        return _model(description, tensors), description["about"]
+        stored_labels = None
+        if version == 1:
+            description, known = format_1.upgraded(description, tensors), _under("known", tensors)
+            stored_labels = format_1.StoredLabels.from_tensors(known) if known else None
+        fitted = Fitted(
+            _model(description, tensors),
+            dict(description["report"]),
+            whole_number(description["split"], "split"),
+            description["reading"] and Reading.from_dict(description["reading"]),
+            stored_labels,
+        )
+        return fitted, description["options"]
 
 
 @contextmanager
@@ -106,16 +133,7 @@ def _under(prefix: str, tensors: dict[str, Array]) -> dict[str, Array]:
     return {name.removeprefix(start): x for name, x in tensors.items() if name.startswith(start)}
 
 
-def _packed(x: Array) -> Array:
-    """Text ids become the bytes of a JSON list."""
-    return np.frombuffer(json.dumps(x.tolist()).encode(), np.uint8) if x.dtype == object else x
-
-
-def _unpacked(x: Array) -> Array:
-    return np.array(json.loads(x.tobytes()), object) if x.dtype == np.uint8 else x
-
-
-def _member_json(member: Member, weight: float) -> dict[str, Any]:
+def _member_json(member: Member) -> dict[str, Any]:
     candidate = member.candidate
     if any(not channel.filter.is_repeatable for channel in candidate.channels):
         raise ValueError(
@@ -124,7 +142,6 @@ def _member_json(member: Member, weight: float) -> dict[str, Any]:
         )
     return {
         "name": candidate.name,
-        "weight": weight,
         "channels": [vars(one) | {"filter": str(one.filter)} for one in candidate.channels],
         "settings": asdict(candidate.settings),
         "outcome": asdict(member.outcome),
@@ -132,40 +149,48 @@ def _member_json(member: Member, weight: float) -> dict[str, Any]:
 
 
 def _model(description: dict[str, Any], tensors: dict[str, Array]) -> Model:
-    class_names = tuple(map(str, description["class_names"]))
-    features, classes = len(tensors["input.shift"]), len(class_names)
+    objective = Objective.from_dict(description["objective"])
+    one_of(description["scaling"], "scaling", KINDS)
+    columns = _affine(_under("input", tensors), len(tensors["input.shift"]))
+    scaling = InputScaling(description["scaling"], columns)
+    sizes = scaling.width, objective.width
     members = tuple(
-        _member(stored, _under(f"member.{index}", tensors), features, classes)
+        _member(stored, _under(f"member.{index}", tensors), *sizes)
         for index, stored in enumerate(description["members"])
     )
-    weights = tuple(real_number(stored["weight"], "weight") for stored in description["members"])
-    if not np.isclose(sum(weights), 1):
-        raise ValueError("its members' weights do not add up to 1")
-    one_of(description["scaling"], "scaling", KINDS)
-    known = {name: _unpacked(x) for name, x in _under("known", tensors).items()}
     return Model(
+        objective,
         members,
-        weights,
-        InputScaling(description["scaling"], _affine(_under("input", tensors), features)),
+        _blend(description["without_labels"], len(members)),
+        tuple(_blend(stored, len(members)) for stored in description["with_labels"]),
+        scaling,
         {
-            channel: _affine(_under(f"channel.{index}", tensors), channel.width(features, classes))
+            channel: _affine(_under(f"channel.{index}", tensors), channel.width(*sizes))
             for index, channel in enumerate(banked_channels([one.candidate for one in members]))
         },
-        KnownLabels(**known) if known else None,
         description["encoding"] and Encoding.from_json(description["encoding"]),
-        class_names,
-        bool(description["multi_label"]),
     )
 
 
-def _member(stored: dict[str, Any], state: dict[str, Array], features: int, classes: int) -> Member:
+def _blend(stored: dict[str, Any], members: int) -> Blend:
+    weights = tuple(real_number(weight, "weight") for weight in stored["weights"])
+    correction = stored["correction"] and Correction(**stored["correction"])
+    total = sum(weights) + (correction.weight if correction else 0)
+    if len(weights) != members or not np.isclose(total, 1):
+        raise ValueError("its members' weights do not add up to 1")
+    return Blend(
+        weights, stored["threshold"], correction, real_number(stored["label_share"], "share")
+    )
+
+
+def _member(stored: dict[str, Any], state: dict[str, Array], features: int, outputs: int) -> Member:
     channels = tuple(
         Channel(**one | {"filter": filters.parse(str(one["filter"]))}) for one in stored["channels"]
     )
     candidate = Candidate(str(stored["name"]), channels, Settings(**stored["settings"]))
     real_number(stored["outcome"]["temperature"], "temperature", positive=True)
     with torch.device("meta"):  # sizes that the file only claims allocate nothing
-        network = candidate.build(features, classes)
+        network = candidate.build(features, outputs)
     weights = {name: torch.tensor(x, dtype=torch.float32) for name, x in state.items()}
     network.load_state_dict(weights, assign=True)
     return Member(candidate, network.eval(), Outcome(**stored["outcome"]))

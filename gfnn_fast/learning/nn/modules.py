@@ -10,8 +10,9 @@ from gfnn_fast import filters
 from gfnn_fast._engine.laplacian import Norm
 from gfnn_fast._support.arguments import one_of, whole_number
 from gfnn_fast.graph import Graph
-from gfnn_fast.learning import networks
-from gfnn_fast.learning.differentiable import propagate
+from gfnn_fast.learning.nn import networks
+from gfnn_fast.learning.nn.differentiable import propagate
+from gfnn_fast.learning.nn.randomness import drop, generator
 from gfnn_fast.learning.settings import ACTIVATIONS, rate
 from gfnn_fast.spectrum import eigenpairs
 
@@ -31,7 +32,8 @@ class GCNConv(nn.Module):
         super().__init__()
         self.filter = filters.low_pass(1) if filter is None else filter
         self.norm, self.gamma = norm, gamma
-        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(in_features, out_features)))
+        weight = torch.empty(in_features, out_features)
+        self.weight = nn.Parameter(nn.init.xavier_uniform_(weight, generator=generator()))
         self.bias = nn.Parameter(torch.zeros(out_features))
 
     def forward(self, graph: Graph, x: Tensor) -> Tensor:
@@ -76,9 +78,9 @@ class GCN(nn.Module):
 
     def forward(self, graph: Graph, x: Tensor, rows: Tensor | None = None) -> Tensor:
         """Logits of every node, or of `rows`."""
-        y: Tensor = self.convolutions[0](graph, networks.drop(x, self.input_dropout, self.training))
+        y: Tensor = self.convolutions[0](graph, drop(x, self.input_dropout, self.training))
         for index, activate in enumerate(self.activations, start=1):
-            y = networks.drop(activate(y), self.dropout, self.training)
+            y = drop(activate(y), self.dropout, self.training)
             y = self.convolutions[index](graph, y)
         return y if rows is None else y[rows]
 

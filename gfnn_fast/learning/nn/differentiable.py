@@ -15,7 +15,7 @@ from torch import Tensor
 from gfnn_fast._engine.laplacian import Norm
 from gfnn_fast.filters import Filter
 from gfnn_fast.graph import Graph
-from gfnn_fast.learning.custom_operator import run_operator
+from gfnn_fast.learning.nn.custom_operator import run_operator
 from gfnn_fast.propagation.request import Request, checked_request
 
 

@@ -1,18 +1,19 @@
 """The one training loop, which every model shares."""
 
 import copy
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from gfnn_fast.learning.arrays import Array
-from gfnn_fast.learning.scores import hit_rate
+from gfnn_fast.learning.inputs.workspace import Array
+from gfnn_fast.learning.nn.forest import Forest
+from gfnn_fast.learning.nn.randomness import generator
+from gfnn_fast.learning.objectives import Objective
 from gfnn_fast.learning.settings import Settings
 
 _SCORING_ROWS = 4096
@@ -20,7 +21,6 @@ _UNLABELLED_ROWS = 256
 _SHARPENING = 0.5  # temperature of the consistency targets
 _WARM_UP_STEPS = 50  # the consistency loss reaches its full weight after these
 _LABEL_DROPOUT = 0.15
-_TEMPERATURES = tuple(2 ** (step / 4) for step in range(-4, 7))
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,14 @@ class Rows:
 
     count: int
     inputs: Callable[[Array | slice], tuple[Any, ...]]
-    whole: bool = False  # a pass costs the same however few rows it is asked for
+    # Where a pass costs the same for few rows as for all, the share of them that a step takes.
+    share: float | None = None
     label_inputs: tuple[int, ...] = ()  # which arguments are spread labels
 
 
 @dataclass(frozen=True)
 class Task:
+    objective: Objective
     train: Rows
     train_labels: Array
     val: Rows
@@ -48,7 +50,7 @@ class Outcome:
 
     epochs: int
     best_epoch: int
-    val_score: float | None = None  # accuracy or micro-F1
+    val_score: float | None = None  # the merit by which the objective judges
     val_loss: float | None = None
     temperature: float = 1.0  # divides the logits
 
@@ -58,28 +60,13 @@ class Outcome:
         return (-loss,) if calibrated else (score, -loss)
 
 
-@contextmanager
-def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed torch's generators inside the block, and give the caller's state back after it."""
-    accelerators = [] if device.type == "cpu" else [device]
-    with torch.random.fork_rng(accelerators, device_type=device.type):
-        torch.default_generator.manual_seed(seed)
-        for accelerator in accelerators:
-            state = torch.Generator(accelerator).manual_seed(seed).get_state()
-            torch.get_device_module(accelerator).set_rng_state(state, accelerator)
-        yield
-
-
-def to_probabilities(logits: Tensor, multi_label: bool) -> Array:
-    return (logits.sigmoid() if multi_label else logits.softmax(dim=1)).numpy()
-
-
 @torch.no_grad()
-def predict_logits(network: nn.Module, rows: Rows) -> Tensor:
+def predict_outputs(network: nn.Module, rows: Rows, objective: Objective) -> Tensor:
     network.eval()
-    step = rows.count if rows.whole else _SCORING_ROWS
+    step = rows.count if rows.share else _SCORING_ROWS
     starts = range(0, rows.count, step)
-    return torch.cat([network(*rows.inputs(slice(at, at + step))).cpu() for at in starts])
+    outputs = torch.cat([network(*rows.inputs(slice(at, at + step))).cpu() for at in starts])
+    return objective.from_means(outputs) if isinstance(network, Forest) else outputs
 
 
 @torch.enable_grad()
@@ -94,6 +81,10 @@ def train(
     Without validation nodes or patience every epoch runs and the last is kept. `advance` gets
     amounts that add up to 1.
     """
+    if isinstance(network, Forest):
+        network.grow(task.train.inputs(slice(None)), task.train_labels, task.objective)
+        advance(1)
+        return _validate(network, task, 1, settings.calibrated)
     optimizer = torch.optim.Adam(
         network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
     )
@@ -101,10 +92,12 @@ def train(
     best, steps = None, 0
     best_state = judged.state_dict()  # follows the weights until a best epoch replaces it
     count = task.train.count
-    batch_size = count if task.train.whole else settings.rows_per_step(count)
+    batch_size = (
+        math.ceil(task.train.share * count) if task.train.share else settings.rows_per_step(count)
+    )
     for epoch in range(1, settings.epochs + 1):
         network.train()
-        for batch in torch.split(torch.randperm(count), batch_size):
+        for batch in torch.split(torch.randperm(count, generator=generator()), batch_size):
             optimizer.zero_grad()
             loss = _supervised_loss(network, task, np.sort(batch.numpy()))
             if settings.consistency and task.unlabelled is not None:
@@ -135,18 +128,12 @@ def train(
 def _validate(network: nn.Module, task: Task, epoch: int, calibrated: bool) -> Outcome:
     if not task.val.count:
         return Outcome(epoch, epoch)
-    temperatures = _TEMPERATURES if calibrated else (1.0,)
-    logits = predict_logits(network, task.val)
-    loss, temperature = min((_loss(logits / t, task.val_labels).item(), t) for t in temperatures)
-    score = hit_rate(to_probabilities(logits, task.val_labels.ndim == 2), task.val_labels)
+    objective, outputs = task.objective, predict_outputs(network, task.val, task.objective)
+    temperatures = objective.temperatures if calibrated else (1.0,)
+    losses = (objective.loss(outputs / t, task.val_labels).item() for t in temperatures)
+    loss, temperature = min(zip(losses, temperatures, strict=True))
+    score = objective.merit(objective.activate(outputs), task.val_labels)
     return Outcome(epoch, epoch, score, loss, temperature)
-
-
-def _loss(logits: Tensor, labels: Array) -> Tensor:
-    targets = torch.tensor(labels, device=logits.device)
-    if targets.ndim == 2:
-        return functional.binary_cross_entropy_with_logits(logits, targets.float())
-    return functional.cross_entropy(logits, targets)
 
 
 def _supervised_loss(network: nn.Module, task: Task, batch: Array) -> Tensor:
@@ -154,15 +141,16 @@ def _supervised_loss(network: nn.Module, task: Task, batch: Array) -> Tensor:
     inputs = list(task.train.inputs(slice(None) if whole else batch))
     if task.train.label_inputs:
         # Some rows see no labels at all, as every row will on a graph that has none of them.
-        shown = torch.rand(len(batch), 1, device=inputs[0].device) >= _LABEL_DROPOUT
+        shown = torch.rand(len(batch), 1, generator=generator()) >= _LABEL_DROPOUT
         for index in task.train.label_inputs:
-            inputs[index] = inputs[index] * shown
-    return _loss(network(*inputs), task.train_labels[batch])
+            inputs[index] = inputs[index] * shown.to(inputs[index].device)
+    return task.objective.loss(network(*inputs), task.train_labels[batch])
 
 
 def _consistency_loss(network: nn.Module, rows: Rows) -> Tensor:
     """Pull predictions under dropout towards the sharpened prediction without it."""
-    inputs = rows.inputs(torch.randint(rows.count, (_UNLABELLED_ROWS,)).numpy())
+    chosen = torch.randint(rows.count, (_UNLABELLED_ROWS,), generator=generator())
+    inputs = rows.inputs(chosen.numpy())
     with torch.no_grad():
         target: Tensor = (network.eval()(*inputs) / _SHARPENING).softmax(dim=1)
     noisy: Tensor = network.train()(*inputs).softmax(dim=1)

@@ -18,6 +18,9 @@ from gfnn_fast.graph.graph import Graph, living_graphs
 from gfnn_fast.propagation.request import Request, checked_request
 from gfnn_fast.propagation.tensors import filter_tensor
 
+# Torch's idle threads keep their cores busy for some milliseconds after each of its operations. A
+# job with fewer additions than this ends sooner alone than by waiting for those cores.
+_LEAST_SHARED_ADDITIONS = 1 << 25
 _SEPARATOR = ";"
 # A filter's name is its text. One that is a user's function is given a number.
 _numbers = itertools.count()
@@ -83,6 +86,9 @@ def _propagate(
         ) from None
     request = checked_request(graph, bank, norm, gamma, threads=torch.get_num_threads())
     request.transposed, request.checks_finite = transposed, checks_finite
+    additions = graph.indices.size * x[:1].numel() * request.operator().expand(bank).hops
+    if x.is_cpu and additions < _LEAST_SHARED_ADDITIONS:
+        request.threads = 1
     results = filter_tensor(request, x.detach(), progress=False)
     holder = np.zeros(1, np.uint8).view(_Anchor)
     holder.graph = graph

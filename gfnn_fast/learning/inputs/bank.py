@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -15,11 +15,15 @@ from gfnn_fast.data import Features
 from gfnn_fast.filters import Filter
 from gfnn_fast.graph import Graph
 from gfnn_fast.graph.parts import ball
-from gfnn_fast.learning.arrays import Array, Workspace
-from gfnn_fast.learning.known_labels import Placed
+from gfnn_fast.learning.inputs import structure
+from gfnn_fast.learning.inputs.known_labels import FOLDS, KnownLabels
+from gfnn_fast.learning.inputs.workspace import Array, Workspace
+from gfnn_fast.learning.objectives import Objective
 from gfnn_fast.propagation import propagate
 
-SOURCES = ("features", "degree", "labels")
+# "labels" are sums of the known labels nearby, and "votes" their means. "roles" and "twins" come
+# from `structure`, and the filter of "twins" only says how far it looks.
+SOURCES = ("features", "degree", "labels", "votes", "roles", "twins")
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,13 @@ class Channel:
         one_of(self.norm, "norm", NORMS)
         object.__setattr__(self, "gamma", real_number(self.gamma, "gamma"))
 
-    def width(self, features: int, classes: int) -> int:
-        return {"features": features, "degree": 1, "labels": classes}[self.source]
+    @property
+    def is_labels(self) -> bool:
+        return self.source in ("labels", "votes", "twins")
+
+    def width(self, features: int, outputs: int) -> int:
+        widths = {"features": features, "degree": 1, "roles": structure.ROLE_COLUMNS}
+        return widths.get(self.source, outputs)
 
     def hops(self, graph: Graph) -> int:
         return laplacian(graph, self.norm, self.gamma).expand([self.filter]).hops
@@ -50,7 +59,7 @@ class Channel:
         return self.norm == "none" or (self.norm == "rw" and self.filter.tol is not None)
 
     def __str__(self) -> str:
-        if str(self.filter) == "low:0":
+        if str(self.filter) == "low:0" or self.source == "twins":
             return self.source
         return f"{self.source} {self.filter} ({self.norm}, gamma {self.gamma:g})"
 
@@ -64,8 +73,25 @@ class Signals:
 
     graph: Graph
     features: Features
-    labels: Placed | None
-    classes: int
+    labels: KnownLabels | None
+    objective: Objective
+
+
+@dataclass(frozen=True)
+class View:
+    """Some nodes of a graph, with their rows of the bank."""
+
+    signals: Signals
+    nodes: Array
+    bank: Bank
+
+    def __getitem__(self, part: slice | Array) -> "View":
+        return View(self.signals, self.nodes[part], {c: x[part] for c, x in self.bank.items()})
+
+    def without_labels(self) -> "View":
+        """Zero is what a channel of labels holds where none is in reach."""
+        bank = {c: np.zeros(x.shape, x.dtype) if c.is_labels else x for c, x in self.bank.items()}
+        return View(replace(self.signals, labels=None), self.nodes, bank)
 
 
 def fill_bank(
@@ -75,7 +101,7 @@ def fill_bank(
     groups = defaultdict(list)
     for channel in channels:
         groups[channel.source, channel.norm, channel.gamma].append(channel)
-    sizes = signals.features.shape[1], signals.classes
+    sizes = signals.features.shape[1], signals.objective.width
     bank = {one: workspace.empty(len(rows), one.width(*sizes)) for one in channels}
     for (source, _, _), group in groups.items():
         out = [bank[channel] for channel in group]
@@ -84,6 +110,12 @@ def fill_bank(
         elif source == "degree":
             degrees = np.log1p(signals.graph.degrees)[:, None].astype(np.float32)
             _filter(signals.graph, degrees, group, rows, out)
+        elif source == "roles":
+            roles = structure.roles(signals.graph, group[0].filter, torch.get_num_threads())
+            out[0][:] = roles[rows]
+        elif source == "twins":
+            known = signals.labels
+            out[0][:] = structure.labels_of_twins(signals.graph, known, rows) if known else 0
         else:
             _spread_labels(signals, group, rows, out)
     return bank
@@ -124,20 +156,24 @@ def _spread_labels(signals: Signals, group: list[Channel], rows: Array, out: lis
     """Filter the known labels fold by fold, leaving a labelled node's own fold out of its row."""
     for total in out:
         total[:] = 0
-    known, nodes = signals.labels, signals.graph.num_nodes
-    if known is None:
+    if (known := signals.labels) is None:
         return
-    fold_of = np.full(nodes, -1)
-    fold_of[known.positions] = known.folds
-    parts = [np.empty(total.shape, np.float32) for total in out]
-    for fold in np.unique(known.folds):
-        positions, labels = known.positions[known.folds == fold], known.labels[known.folds == fold]
-        x = np.zeros((nodes, signals.classes), np.float32)
-        if labels.ndim == 2:
-            x[positions] = labels
-        else:
-            x[positions, labels] = 1
+    are_votes = group[0].source == "votes"
+    # A last column of ones counts the labels, for their mean.
+    signal = np.column_stack([known.signal, np.ones(len(known))]) if are_votes else known.signal
+    sums = [np.zeros((len(rows), signal.shape[1]), np.float32) for _ in out] if are_votes else out
+    parts, folds = [np.empty(total.shape, np.float32) for total in sums], known.folds_of(rows)
+    # Folds that none of the rows is in can be filtered together.
+    batches = np.where(np.isin(known.folds, folds), known.folds, FOLDS)
+    for batch in np.unique(batches):
+        x = np.zeros((signals.graph.num_nodes, signal.shape[1]), np.float32)
+        x[known.positions[batches == batch]] = signal[batches == batch]
         _filter(signals.graph, x, group, rows, parts)
-        for total, part in zip(out, parts, strict=True):
-            part[fold_of[rows] == fold] = 0
+        for total, part in zip(sums, parts, strict=True):
+            part[folds == batch] = 0
             total += part
+    for result, total in zip(out, sums, strict=True):
+        if are_votes:
+            result[:] = signals.objective.votes(total[:, :-1], np.maximum(total[:, -1:], 0))
+        else:
+            result *= known.strength

@@ -1,0 +1,362 @@
+"""NodeClassifier and NodeRegressor: fit, predict, score, save and load any of the named models."""
+
+import os
+import warnings
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from gfnn_fast._support.arguments import node_positions, whole_number
+from gfnn_fast._support.progress import Progress, reporting
+from gfnn_fast._support.resources import parse_size
+from gfnn_fast.data import Dataset, Split
+from gfnn_fast.data.splits import drawn_split
+from gfnn_fast.learning.inputs.known_labels import KnownLabels
+from gfnn_fast.learning.inputs.preparing import Inputs, Preparer
+from gfnn_fast.learning.inputs.workspace import Array, Workspace
+from gfnn_fast.learning.objectives import ManyLabels, Objective, Scores
+from gfnn_fast.learning.recipes import named
+from gfnn_fast.learning.storage import model_file
+from gfnn_fast.learning.storage.model_file import Fitted
+from gfnn_fast.learning.training import fitting
+from gfnn_fast.learning.training.blending import pruned
+from gfnn_fast.learning.training.report import describe
+from gfnn_fast.reading import Encoding, Options, Reading
+
+_HELD_OUT = 0.2
+_FILTERING_SHARE = 0.1  # Of the progress bar.
+_NO_NODES = np.empty(0, np.int64)
+
+
+class Prediction(NamedTuple):
+    rows: Array  # Probabilities, or one value, for each node.
+    threshold: float | None
+    given: Array  # The positions of the nodes whose labels were given.
+    lacks_labels: bool  # Whether the model would have used labels, and did without.
+
+
+class Estimator:
+    """What the two estimators share.
+
+    model: "auto", "gfnn", "gfnn-low", "gfnn-high", "sgc", "gcn", "mlp" or "logreg".
+    device: where the networks run, such as "cuda".
+    memory: a size such as "4GB"; scaled and filtered features beyond it are memory-mapped.
+    use_labels: whether "auto" may spread the known labels over the graph.
+
+    The other keywords are those of `settings.Hyperparameters`, such as `epochs` and `filter`.
+    """
+
+    task: ClassVar[str]
+
+    def __init__(
+        self,
+        model: str = "auto",
+        *,
+        seed: int = 0,
+        device: str | torch.device = "cpu",
+        memory: str | int | None = None,
+        use_labels: bool = True,
+        **hyperparameters: Any,
+    ) -> None:
+        self._overrides = named.checked_overrides(model, hyperparameters)
+        self.model = model
+        self.seed = whole_number(seed, "seed", most=2**63 - 1)
+        self.device = _usable(device)
+        self.memory = None if memory is None else parse_size(memory)
+        self.use_labels = bool(use_labels)
+        self._fitted: Fitted | None = None
+        # A Split that the data lacks, under the serial of the data's graph and the data's splits.
+        self._own_split: dict[tuple[int, tuple[Split, ...]], Split] = {}
+
+    def fit(self, data: Dataset, split: int | Split = 0, *, progress: Progress = False) -> Self:
+        """Learn from the split's training labels; stop and choose by its validation labels.
+
+        `split` is a number in `data.splits`, or a Split. If it has no validation nodes, a model
+        that must choose holds out a fifth of the training nodes.
+        """
+        self.fit_prepared(Preparer(self.trainable(data), self.memory), split, False, progress)
+        self._own_split = {}
+        if isinstance(split, Split) and split not in data.splits:
+            self._own_split[data.graph.serial, tuple(data.splits)] = split
+        return self
+
+    @classmethod
+    def trainable(cls, data: Dataset) -> Dataset:
+        """The data with labels of this estimator's kind, and with a split."""
+        _check_data(data)
+        data = data.as_regression() if cls.task == "regression" else data
+        if data.task != cls.task:
+            raise ValueError(
+                "the labels are numbers to predict, not classes; use NodeRegressor, "
+                "or read them with task='classification'"
+            )
+        if not data.labelled.any():
+            raise ValueError("the data has no labelled nodes to learn from")
+        return data if data.splits else replace(data, draws_split=True)
+
+    def fit_prepared(
+        self, preparer: Preparer, split: int | Split, with_test: bool, progress: Progress
+    ) -> Inputs:
+        """`fit` for `evaluate`, which shares one preparer among its runs and scores their views."""
+        data = preparer.data
+        if not isinstance(split, Split):
+            split = data.splits[whole_number(split, "split", most=len(data.splits) - 1)]
+        chosen = _training_split(data, split, named.chooses(self.model), with_test)
+        recipe = named.recipe_for(self.model, data, chosen.train, self._overrides, self.use_labels)
+        with reporting(progress, f"Training {self.model}") as advance, cpu_by_default():
+            inputs = preparer.inputs(chosen, recipe.needs, recipe.objective)
+            advance(_FILTERING_SHARE)
+            tried = fitting.fit(
+                data, chosen, recipe, inputs, self.seed, self.device,
+                lambda done: advance(done * (1 - _FILTERING_SHARE)),
+            )  # fmt: skip
+        number = next((n for n, one in enumerate(data.splits) if one == split), 0)
+        reading = data.reading and data.reading.without_details()
+        self._fitted = Fitted(pruned(tried), describe(tried), number, reading)
+        return inputs
+
+    def predict(self, data: Dataset, nodes: ArrayLike | None = None) -> Array:
+        """The answer for each node, or for the positions `nodes`."""
+        found = self._warning(self.prediction(data, nodes))
+        return self.objective.decide(found.rows, found.threshold)
+
+    def score(self, data: Dataset, nodes: ArrayLike) -> Scores:
+        """Every score that applies, over the labelled ones among the positions `nodes`.
+
+        The model is shown no label of any of these nodes.
+        """
+        positions = _positions(data, nodes)
+        positions = positions[data.labelled[positions]]
+        if not positions.size:
+            raise ValueError("none of these nodes has a label to score against")
+        targets, is_known = self.objective.targets(data, positions)
+        if not is_known.all():
+            name = data.class_names[data.labels[positions[np.argmin(is_known)]]]
+            raise ValueError(f"the model does not know the class {name!r}, so it cannot be scored")
+        found = self.prediction(data, positions, hidden=positions)
+        return self.objective.scores(found.rows, targets, found.threshold)
+
+    def prediction(
+        self, data: Dataset, nodes: ArrayLike | None, hidden: Array = _NO_NODES
+    ) -> Prediction:
+        """All that goes with a prediction. The labels of the positions `hidden` are not used."""
+        positions, model = _positions(data, nodes), self.fitted.model
+        self._check_weights(data)
+        given = np.setdiff1d(self._given(data), hidden)
+        known = self._known_labels(data, given, hidden)
+        with cpu_by_default():
+            rows = model.predict(data, positions, known, Workspace(self.memory))
+        if self.fitted.stored_labels:
+            given = known.positions if known else _NO_NODES
+        threshold = model.blend_for(known, data.graph.num_nodes).threshold
+        return Prediction(rows, threshold, given, bool(model.with_labels) and known is None)
+
+    def labels_found(self, data: Dataset) -> int:
+        """How many labels a prediction on this data uses."""
+        _check_data(data)
+        return len(self._known_labels(data, self._given(data), _NO_NODES) or ())
+
+    def _given(self, data: Dataset) -> Array:
+        """The labelled nodes of the fitted split's training part, or all if there is no split."""
+        if (own := self._own_split.get((data.graph.serial, tuple(data.splits)))) is not None:
+            return own.among(data.labelled).train
+        if not data.splits:
+            return np.flatnonzero(data.labelled)
+        number = self.fitted.split
+        return data.splits[number if number < len(data.splits) else 0].train
+
+    def _known_labels(self, data: Dataset, given: Array, hidden: Array) -> KnownLabels | None:
+        model = self.fitted.model
+        if self.fitted.stored_labels:
+            placed = self.fitted.stored_labels.place(
+                data.graph, model.features_of(data), model.objective
+            )
+            return placed.without(hidden) or None
+        if not model.with_labels or not given.size:
+            return None
+        targets, is_known = model.objective.targets(data, given)
+        signal = model.objective.signal(targets[is_known])
+        known = KnownLabels.on(data.graph, given[is_known], signal)
+        share = max(len(known), 1) / data.graph.num_nodes
+        return replace(known, strength=min(1.0, model.main_blend.label_share / share)) or None
+
+    def _check_weights(self, data: Dataset) -> None:
+        trained, now = self.fitted.reading, data.reading
+        if not (trained and now) or now.follows_another:
+            return
+        column, graph = trained.options.weight_column, data.graph
+        is_unweighted = graph.weights is None and not now.options.weight_column
+        if column and (is_unweighted or column in now.unused_edge_columns):
+            lost = f"the weights in column {column!r}"
+        elif trained.options.merge == "sum" and is_unweighted and graph.cleaning.repeats_merged:
+            lost = "the sums of repeated edges"
+        else:
+            return
+        raise ValueError(
+            f"the model was trained with {lost}, and this data was read without them; "
+            "read it with like=model.reading, and add unweighted=True if it has none"
+        )
+
+    def _warning(self, found: Prediction) -> Prediction:
+        if found.lacks_labels:
+            message = "the data has no labels to spread, so the model used its blend without them"
+            warnings.warn(message, stacklevel=3)
+        return found
+
+    @property
+    def fitted(self) -> Fitted:
+        if self._fitted is None:
+            raise ValueError(f"the model is not trained; call fit or {type(self).__name__}.load")
+        return self._fitted
+
+    @property
+    def objective(self) -> Objective:
+        return self.fitted.model.objective
+
+    @property
+    def encoding(self) -> Encoding:
+        """How training turned columns and an array into features. As `like=`, it is `reading`."""
+        model = self.fitted.model
+        encoding = model.encoding or Encoding((), model.num_features)
+        # Without a record, a file's labels are read only if the model takes them from the data.
+        takes_labels = model.with_labels and not self.fitted.stored_labels
+        return (
+            replace(encoding, reading=self._record)
+            if self.fitted.reading or takes_labels
+            else encoding
+        )
+
+    @property
+    def reading(self) -> Reading:
+        """How the training data was read. Pass it as `like=` to read the files to predict on."""
+        return replace(self._record, encoding=self.encoding)
+
+    @property
+    def _record(self) -> Reading:
+        return self.fitted.reading or Reading("data", Options(task=self.objective.task))
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """What was trained, how each candidate validated, and what was chosen."""
+        return self.fitted.report
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one safetensors file, which holds no record of any one node."""
+        options = {"model": self.model, "seed": self.seed, "use_labels": self.use_labels}
+        overrides = {k: str(v) if k == "filter" else v for k, v in self._overrides.items()}
+        model_file.write(path, self.fitted, options | overrides)
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        device: str | torch.device = "cpu",
+        memory: str | int | None = None,
+    ) -> Self:
+        """Read a file written by `save`. Nothing in it is executed."""
+        device, memory = _usable(device), None if memory is None else parse_size(memory)
+        with cpu_by_default():
+            fitted, options = model_file.read(path)
+        kind = estimator_for(fitted.model.objective.task)
+        if not issubclass(kind, cls):
+            raise ValueError(f"{path} holds a {kind.__name__}; load it with {kind.__name__}.load")
+        with model_file.reading(path):
+            loaded = kind(**options, device=device, memory=memory)
+        loaded._fitted = fitted
+        for member in fitted.model.members:
+            member.network.to(device)
+        return loaded
+
+    def __repr__(self) -> str:
+        given = {"seed": self.seed} | self._overrides
+        listed = ", ".join(f"{name}={value!r}" for name, value in given.items())
+        return f"{type(self).__name__}({self.model!r}, {listed})"
+
+
+class NodeClassifier(Estimator):
+    """Predicts the classes of nodes from their features, the graph and the labels that are known.
+
+    `predict` gives positions in `class_names`, or a row of 0 and 1 for multi-label data. The
+    arguments are described under `Estimator`.
+    """
+
+    task = "classification"
+
+    def predict_proba(self, data: Dataset, nodes: ArrayLike | None = None) -> Array:
+        """A float32 row for each node, or for the positions `nodes`; a column for each class."""
+        return np.asarray(np.minimum(self._warning(self.prediction(data, nodes)).rows, 1))
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return self.objective.names
+
+    @property
+    def multi_label(self) -> bool:
+        return isinstance(self.objective, ManyLabels)
+
+
+class NodeRegressor(Estimator):
+    """Predicts a number for each node from its features, the graph and the values that are known.
+
+    `predict` gives float64 values in the units of the labels. The arguments are described under
+    `Estimator`.
+    """
+
+    task = "regression"
+
+
+def estimator_for(task: str) -> type[Estimator]:
+    return NodeRegressor if task == NodeRegressor.task else NodeClassifier
+
+
+def cpu_by_default() -> AbstractContextManager[Any]:
+    """Only `device` says where a model runs, whatever default device the program has set."""
+    # Setting a default slows every torch call a little, so it is not set without need.
+    return nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu")
+
+
+def _usable(name: str | torch.device) -> torch.device:
+    try:
+        device = torch.device(name)
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:  # each backend has its own
+        reason = str(error).partition("\n")[0][:200]
+        raise ValueError(f"cannot use the device {str(name)!r} ({reason}); try 'cpu'") from None
+    return device
+
+
+def _check_data(data: object) -> None:
+    if not isinstance(data, Dataset):
+        raise TypeError(
+            f"expected a Dataset, not {type(data).__name__}; "
+            "build one with Dataset(graph, features, labels) or load_dataset"
+        )
+
+
+def _positions(data: Dataset, nodes: ArrayLike | None) -> Array:
+    _check_data(data)
+    count = data.graph.num_nodes
+    return np.arange(count) if nodes is None else node_positions(nodes, "nodes", count)
+
+
+def _training_split(data: Dataset, split: Split, needs_validation: bool, with_test: bool) -> Split:
+    """The labelled training and validation nodes, and the test nodes only if they are wanted."""
+    train, val = (_positions(data, part) for part in (split.train, split.val))
+    train, val = train[data.labelled[train]], val[data.labelled[val]]
+    if not train.size:
+        raise ValueError("the split has no labelled training nodes")
+    if needs_validation and not val.size:
+        if train.size < 2:
+            raise ValueError(
+                "this model chooses on validation nodes, so it needs at least two nodes outside "
+                "the test set; label more nodes"
+            )
+        held = max(1, round(_HELD_OUT * train.size))
+        inner = drawn_split(data.labels[train], train.size - held, held)
+        train, val = train[inner.train], train[inner.val]
+    return Split(train, val, split.test if with_test else _NO_NODES)

@@ -1,0 +1,1 @@
+"""Torch modules: the public graph convolutions, and the networks that the models train."""

@@ -1,0 +1,1 @@
+"""Which networks each model trains. A recipe reads the shape of the data, never its name."""

@@ -1,0 +1,62 @@
+"""Correcting predicted values by the errors made on labelled nodes nearby.
+
+Errors are often alike along edges, since neighbours share causes that no feature records. This is
+the residual propagation of Jia and Benson, "Residual correlation in graph neural network
+regression" (2020), with a fitted mixture of diffusions in place of their linear solve.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from scipy.optimize import nnls
+
+from gfnn_fast import filters
+from gfnn_fast.learning.inputs.bank import Channel, View, fill_bank
+from gfnn_fast.learning.inputs.workspace import Array, Workspace
+from gfnn_fast.learning.objectives import Objective
+
+# Each gives a mean of the known residuals, from the nearest nodes to a whole region.
+_MEANS = (
+    Channel(filters.low_pass(1), "rw", 0.0, "votes"),
+    *(Channel(filters.ppr(alpha, tol=1e-4), "sym", 1.0, "votes") for alpha in (0.6, 0.2, 0.05)),
+)
+
+
+@dataclass(frozen=True)
+class Correction:
+    """`shares` says how much of each mean residual is added. `weight` is its share of a blend."""
+
+    shares: tuple[float, ...]
+    weight: float = 0.0
+
+    @classmethod
+    def fit(
+        cls,
+        objective: Objective,
+        view: View,
+        plain: Array,
+        targets: Array,
+        labelled: View,
+        of_labelled: Array,
+    ) -> "Correction":
+        """`plain` and `of_labelled` are predictions for the two views, made without any label."""
+        errors = objective.signal(targets) - objective.signal(plain[:, 0])
+        shares, _ = nnls(_mean_residuals(objective, view, labelled, of_labelled), errors[:, 0])
+        return cls(tuple(shares.tolist()))
+
+    def apply(
+        self, objective: Objective, view: View, plain: Array, labelled: View, of_labelled: Array
+    ) -> Array:
+        means = _mean_residuals(objective, view, labelled, of_labelled)
+        outputs = objective.signal(plain[:, 0]) + means @ np.array(self.shares)[:, None]
+        return objective.activate(torch.from_numpy(outputs))
+
+
+def _mean_residuals(objective: Objective, view: View, labelled: View, predicted: Array) -> Array:
+    """A column for each mean. The predictions saw no label, so no node meets its own in these."""
+    known = view.signals.labels
+    assert known is not None
+    residuals = known.signal - objective.signal(predicted[np.argsort(labelled.nodes), 0])
+    signals = replace(view.signals, labels=replace(known, signal=residuals))
+    return np.hstack(list(fill_bank(signals, _MEANS, view.nodes, Workspace()).values()))

@@ -1,0 +1,1 @@
+"""Training one network, and training and blending all those of a recipe."""
