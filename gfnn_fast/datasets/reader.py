@@ -36,7 +36,8 @@ class Reader:
         elif options.get("unweighted"):
             options["weight_column"] = None
         self.options = replace(self.earlier.options if self.earlier else Options(), **options)
-        self.record = Reading("edge list", follows_another=self.earlier is not None)
+        chosen = "weight_column" in self.given or "unweighted" in self.given
+        self.record = Reading("edge list", weights_were_chosen=chosen)
         self.files: list[str] = []
         self.notes: list[str] = []
 

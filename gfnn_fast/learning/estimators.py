@@ -116,7 +116,8 @@ class Estimator:
             )  # fmt: skip
         number = next((n for n, one in enumerate(data.splits) if one == split), 0)
         reading = data.reading and data.reading.without_details()
-        self._fitted = Fitted(pruned(tried), describe(tried), number, reading)
+        is_weighted = data.graph.weights is not None
+        self._fitted = Fitted(pruned(tried), describe(tried), number, reading, is_weighted)
         return inputs
 
     def predict(self, data: Dataset, nodes: ArrayLike | None = None) -> Array:
@@ -185,21 +186,21 @@ class Estimator:
         return replace(known, strength=min(1.0, model.main_blend.label_share / share)) or None
 
     def _check_weights(self, data: Dataset) -> None:
-        trained, now = self.fitted.reading, data.reading
-        if not (trained and now) or now.follows_another:
+        """Refuse files that lost the weights of training, unless the user asked for that."""
+        trained, now, graph = self._record.options, data.reading, data.graph
+        if not self.fitted.is_weighted or now is None or now.weights_were_chosen:
             return
-        column, graph = trained.options.weight_column, data.graph
-        is_unweighted = graph.weights is None and not now.options.weight_column
-        if column and (is_unweighted or column in now.unused_edge_columns):
-            lost = f"the weights in column {column!r}"
-        elif trained.options.merge == "sum" and is_unweighted and graph.cleaning.repeats_merged:
-            lost = "the sums of repeated edges"
-        else:
-            return
-        raise ValueError(
-            f"the model was trained with {lost}, and this data was read without them; "
-            "read it with like=model.reading, and add unweighted=True if it has none"
-        )
+        column = trained.weight_column
+        is_lost = graph.weights is None and not now.options.weight_column
+        weights = f"the weights in column {column!r}" if column else "weights"
+        if trained.merge == "sum" and not column:
+            weights = "the sums of repeated edges"
+            is_lost = is_lost and graph.cleaning.repeats_merged > 0
+        if is_lost or column in now.unused_edge_columns:
+            raise ValueError(
+                f"the model was trained with {weights}, and this data was read without them; read "
+                "it with like=model.reading, name its --weight-column, or pass --unweighted"
+            )
 
     def _warning(self, found: Prediction) -> Prediction:
         if found.lacks_labels:

@@ -23,7 +23,7 @@ class Reading:
     encoding: Encoding | None = None
     left_out: dict[str, str] = field(default_factory=dict)  # Why a column is no feature.
     unused_edge_columns: tuple[str, ...] = ()
-    follows_another: bool = False  # Whether an earlier record was given as `like`.
+    weights_were_chosen: bool = False  # Whether the user named a weight column, or asked for none.
     files: tuple[str, ...] = ()  # How each text table is laid out.
     notes: tuple[str, ...] = ()  # What was skipped, filled or drawn, with the counts.
 

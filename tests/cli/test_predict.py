@@ -179,7 +179,18 @@ def test_a_model_reads_edges_as_it_did_in_training(tables):
     write_csv("edges.csv", [header, *rows])
     with pytest.raises(ValueError, match="weights in column 'amount'"):
         model.predict(gf.read_tables(*files))
-    assert len(model.predict(gf.read_tables(*files, like=model.reading, unweighted=True))) == 240
+    assert len(model.predict(gf.read_tables(*files, unweighted=True))) == 240
+
+
+@pytest.mark.parametrize("heaviest", [1, 9])
+def test_a_model_of_a_weighted_matrix_refuses_a_bare_edge_list(tables, heaviest, capsys):
+    matrix = DATA.graph.to_scipy() * heaviest
+    ids = [f"user{node}" for node in range(240)]
+    gf.Graph.from_scipy(matrix, node_ids=ids).save("saved.graph")
+    train(["saved.graph", "--nodes", "nodes.csv"], "--label", "team")
+    assert bool(main(["predict", "m", *tables, "-o", "out.csv"])) == (heaviest > 1)
+    assert ("trained with weights" in capsys.readouterr().err) == (heaviest > 1)
+    assert len(predict(tables, "--unweighted")) == 241
 
 
 def test_a_model_of_counted_edges_refuses_data_that_dropped_the_repeats(tables):

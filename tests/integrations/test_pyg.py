@@ -153,9 +153,10 @@ def test_a_dataset_round_trips():
             assert set(getattr(old, part)) == set(getattr(new, part))
 
 
-@pytest.mark.parametrize(("step", "task"), [(0.25, None), (1, "regression")])
-def test_values_round_trip_with_their_gaps(step, task):
-    data, values = gf.load_dataset("ba-high"), np.append(np.arange(-9, 190) * step, np.nan)
+@pytest.mark.parametrize(("start", "step"), [(0, 0.25), (0, 1), (2e7, 0.25)])
+def test_values_round_trip_with_their_gaps(start, step):
+    data, values = gf.load_dataset("ba-high"), np.append(start + np.arange(-9, 190) * step, np.nan)
     converted = ours.to_pyg(gf.Dataset(data.graph, data.features, values, task="regression"))
-    converted.y = converted.y[:, None]
-    np.testing.assert_array_equal(ours.from_pyg(converted, task=task).labels, values)
+    np.testing.assert_array_equal(ours.from_pyg(converted).labels, values)
+    converted.y, converted.task = converted.y[:, None], None
+    np.testing.assert_array_equal(ours.from_pyg(converted, task="regression").labels, values)

@@ -149,6 +149,15 @@ def test_a_column_that_names_other_nodes_is_a_feature_without_their_ids(tmp_path
     assert cases.accuracy(NodeClassifier.load(tmp_path / "m"), data) == 1
 
 
+def test_so_is_one_that_names_nodes_of_the_other_side():
+    users, items = [f"user{n}" for n in range(30)], [f"item{n % 3}" for n in range(30)]
+    edges = pd.DataFrame({"user": users, "item": items})
+    nodes = pd.DataFrame({"user": users, "favourite": items})
+    encoding = gf.read_tables(edges, nodes, bipartite=True).encoding
+    assert "favourite" in encoding.to_json()
+    assert "item0" not in encoding.to_json()
+
+
 def test_a_new_file_holds_no_record_of_any_node(tmp_path):
     cases.write_tables(tmp_path, cases.blocks(600, signal=0), [f"secret{n}" for n in range(600)])
     with open(tmp_path / "edges.csv", "a") as file:

@@ -168,6 +168,18 @@ def test_with_few_labels_auto_keeps_up_with_plain_spreading(seed):
     assert np.mean((predicted == truth)[labels < 0]) > np.mean((spread == truth)[labels < 0]) - 0.02
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_with_few_validation_nodes_good_features_still_beat_fair_spreading(seed):
+    data = cases.blocks(600, classes=4, signal=4, inside=0.6, seed=seed)
+    data = replace(data, splits=[gf.Split(*np.split(np.arange(600), [150, 170]))])
+    assert accuracy(NodeClassifier().fit(data), data) > 0.97
+
+
+def test_wide_features_without_an_entry_leave_the_labels_to_learn_from():
+    data = replace(cases.blocks(600), features=sp.csr_array((600, 60_000)))
+    assert accuracy(quick("auto").fit(data), data) > 0.9
+
+
 def test_auto_reasons_over_several_hops():
     fitted = NodeClassifier().fit(data := cases.mines(50))
     losses = {one["name"]: one["val_loss"] for one in fitted.report["candidates"]}

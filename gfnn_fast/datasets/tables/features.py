@@ -35,15 +35,25 @@ _NOTES = {
 
 
 def choose_columns(
-    table: Table, wanted: Sequence[str], copies: Sequence[str], rows: NDArray[Any], reader: Reader
+    table: Table,
+    wanted: Sequence[str],
+    copies: Sequence[str],
+    rows: NDArray[Any],
+    ids: NDArray[Any],
+    reader: Reader,
 ) -> tuple[Column, ...]:
     """The encoding of each column that can have one. The reader is told about the others."""
     left_out, columns = dict.fromkeys(copies, "copies of the labels"), []
     for name in (name for name in wanted if name not in left_out):
         if isinstance(column := _choose_column(table, name, rows, reader), Column):
-            columns.append(Column(name, shared=_SHARED) if _names_nodes(column, table) else column)
+            columns.append(column)
         else:
             left_out[name] = column
+    if any(column.categories for column in columns):
+        known = folded(pc.cast(pa.array(ids), pa.string()))
+        if reader.options.bipartite:  # A cell names a node without its side.
+            known = pc.replace_substring_regex(known, "^[^:]*:", "")
+        columns = [Column(c.name, shared=_SHARED) if _names_nodes(c, known) else c for c in columns]
     reader.found(left_out=left_out)
     done = {
         f"left out {why}": [n for n in left_out if left_out[n] == why]
@@ -100,16 +110,14 @@ def _choose_column(
     )
 
 
-def _names_nodes(column: Column, table: Table) -> bool:
+def _names_nodes(column: Column, ids: Cells) -> bool:
     """Whether the categories are ids of nodes, as managers are. A saved model must not list them.
 
     Small numbers are the ids of some nodes by chance, and so are no evidence.
     """
     texts = [text for text in column.categories if not re.fullmatch(r"\d{1,3}", text)]
-    if not texts or table.index is None:
-        return False
-    named = pc.is_in(folded(table.text(table.index)), pa.array(texts))
-    return bool(2 * np.count_nonzero(named) > len(column.categories))
+    named = pc.unique(ids.filter(pc.is_in(ids, pa.array(texts, pa.string())))) if texts else ()
+    return 2 * len(named) > len(column.categories)
 
 
 def _texts(table: Table, name: str, rows: NDArray[np.bool_]) -> Cells:

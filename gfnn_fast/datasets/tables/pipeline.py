@@ -162,5 +162,5 @@ def _chosen_encoding(
         split = data.splits[0]
         seen = [split.train, split.val] if has_split else [split.train, split.val, split.test]
         copies = label_copies(table, chosen, data.labels, np.sort(np.concatenate(seen)))
-    columns = choose_columns(table, chosen, copies, rows, reader)
+    columns = choose_columns(table, chosen, copies, rows, data.graph.node_ids, reader)
     return Encoding(columns, encoder.array.shape[1])

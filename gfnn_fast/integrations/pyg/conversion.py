@@ -21,6 +21,7 @@ from gfnn_fast.graph.weights import rounding_of
 _PARTS = ("train", "val", "test")
 # Even float64 weights may have been computed in float32, for each direction, as gcn_norm does.
 _LEAST_ROUNDING = 1e-6
+_MOST_SPREADS_FROM_ZERO = 1000  # Within this, float32 keeps four digits of a spread.
 
 
 def graph_from_pyg(data: Any, self_loops: SelfLoops = "drop", symmetrize: bool = False) -> Graph:
@@ -85,7 +86,8 @@ def from_pyg(
 ) -> Dataset:
     """`x` and `y` become features and labels, and each column of the three masks a split.
 
-    A `y` with fractions, or any with `task="regression"`, holds values to predict.
+    A `y` with fractions holds values to predict. So does any `y` if `task`, or the attribute of
+    that name which `to_pyg` sets, is "regression".
     """
     graph = graph_from_pyg(data, symmetrize=symmetrize)
     nodes = graph.num_nodes
@@ -95,6 +97,7 @@ def from_pyg(
         features: Any = sp.csr_array(cells, tuple(data.x.shape))
     else:
         features = np.empty((nodes, 0), np.float32) if data.x is None else _array(data.x)
+    task = task or ("regression" if getattr(data, "task", None) == "regression" else None)
     labels = label_array(np.full(nodes, np.nan) if data.y is None else _array(data.y), nodes)
     if task != "regression" and not has_fractions(labels):
         labels = np.nan_to_num(labels, nan=-1)
@@ -113,14 +116,15 @@ def to_pyg(data: Dataset) -> Any:
     """A copy with both directions of each edge. Several splits give masks a column each."""
     graph, matrix = data.graph, data.graph.to_scipy().tocoo()
     features = data.features if isinstance(data.features, np.ndarray) else data.features.toarray()
-    label_type = torch.float32 if data.multi_label or data.task == "regression" else torch.int64
     result = Data(
         x=torch.tensor(features, dtype=torch.float32, device="cpu"),
         edge_index=torch.tensor(
             np.stack([matrix.row, matrix.col]), dtype=torch.int64, device="cpu"
         ),
-        y=torch.tensor(data.labels, dtype=label_type, device="cpu"),
+        y=torch.tensor(data.labels, dtype=_label_type(data), device="cpu"),
     )
+    if data.task == "regression":
+        result.task = data.task
     if graph.weights is not None:
         result.edge_weight = torch.tensor(matrix.data, dtype=torch.float32, device="cpu")
     for part in _PARTS if data.splits else ():
@@ -129,6 +133,16 @@ def to_pyg(data: Dataset) -> Any:
             mask[getattr(split, part), column] = True
         result[f"{part}_mask"] = torch.from_numpy(mask).squeeze(1)
     return result
+
+
+def _label_type(data: Dataset) -> torch.dtype:
+    """PyG's usual types, or float64 for values that float32 would blur."""
+    if data.task != "regression":
+        return torch.float32 if data.multi_label else torch.int64
+    values = data.labels[data.labelled]
+    if values.size and np.abs(values).max() > _MOST_SPREADS_FROM_ZERO * values.std():
+        return torch.float64
+    return torch.float32
 
 
 def _array(tensor: torch.Tensor) -> NDArray[Any]:

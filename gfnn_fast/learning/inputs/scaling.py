@@ -116,8 +116,8 @@ def _fit_sparse_columns(x: Any) -> Affine:
     count, width = x.shape
     entries = np.bincount(x.indices, minlength=width)
     shift = np.where(2 * entries > count, x.sum(axis=0) / count, 0)
-    squares = np.bincount(x.indices, (x.data - shift[x.indices]) ** 2, width)
-    squares += (count - entries) * shift**2
+    of_entries = np.bincount(x.indices, (x.data - shift[x.indices]) ** 2, width)
+    squares = of_entries + (count - entries) * shift**2
     spread = np.sqrt(squares / np.where(shift, count, np.maximum(entries, 1)))
     return Affine(shift, _inverse(spread, _ROUNDING * np.abs(shift)))
 

@@ -28,6 +28,7 @@ def upgraded(description: dict[str, Any], tensors: dict[str, Array]) -> dict[str
         "with_labels": [blend] if "known.ids" in tensors else [],
         "split": 0,
         "reading": None,
+        "is_weighted": False,  # The file does not say, so no graph is refused.
         **description["about"],
     }
 

@@ -42,6 +42,7 @@ class Fitted:
     report: dict[str, Any]
     split: int
     reading: Reading | None
+    is_weighted: bool  # Whether the training graph had weights.
     stored_labels: format_1.StoredLabels | None = None  # They are never written again.
 
 
@@ -62,6 +63,7 @@ def write(path: Path, fitted: Fitted, options: dict[str, Any]) -> None:
         "scaling": model.input_scaling.kind,
         "encoding": model.encoding and model.encoding.to_json(),
         "reading": fitted.reading and fitted.reading.to_dict(),
+        "is_weighted": fitted.is_weighted,
         "split": fitted.split,
         "options": options,
         "report": fitted.report | {"stored_labels": 0},
@@ -99,6 +101,7 @@ def read(path: Path) -> tuple[Fitted, dict[str, Any]]:
             dict(description["report"]),
             whole_number(description["split"], "split"),
             description["reading"] and Reading.from_dict(description["reading"]),
+            bool(description["is_weighted"]),
             stored_labels,
         )
         return fitted, description["options"]

@@ -95,8 +95,8 @@ def _head_start(
     """The steps that go to plain label spreading before any is won.
 
     A few validation nodes often favour a network by chance. Spreading learns nothing, so the
-    training nodes test it too. If it does well on all of them, the freely chosen blend must beat it
-    by two standard deviations in a paired test.
+    training nodes test it too. If it does well on all of them, and the features alone do not lead
+    it by a standard error, the freely chosen blend must beat it by two in a paired test.
     """
     objective, every_target = model.objective, np.concatenate([train_targets, targets])
     spreading = [n for n, one in enumerate(model.members) if one.candidate.is_spreading]
@@ -108,6 +108,8 @@ def _head_start(
     guesses = np.tile(objective.baseline(every_target), (len(every_target), 1))
     of_guessing = objective.errors(guesses, every_target).mean()
     of_features = objective.errors(model.plain(inputs.val), targets).mean()
+    if of_features < errors.mean() - errors.std() / len(targets) ** 0.5:
+        return []
     is_good = errors.mean() <= _GOOD_ERROR_SHARE * of_guessing
     is_the_best_hope = errors.mean() < min(of_features, _FAIR_ERROR_SHARE * of_guessing)
     chosen = np.average(predicted, axis=0, weights=blend_weights(predicted, targets, objective))
