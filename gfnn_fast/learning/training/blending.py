@@ -16,6 +16,7 @@ from gfnn_fast.learning.residuals import Correction
 _STEPS = 8
 _SPREADING_STEPS = 6  # Its head start, where there are too few validation nodes to choose.
 _FEW_VALIDATION_NODES = 100
+_FEW_LABELS = 100  # From fewer, features must lead spreading by two standard errors, not one.
 # Spreading does well if it makes the first share of a constant guess's errors, or if it makes the
 # second and fewer than the features alone.
 _GOOD_ERROR_SHARE, _FAIR_ERROR_SHARE = 0.4, 0.8
@@ -95,8 +96,8 @@ def _head_start(
     """The steps that go to plain label spreading before any is won.
 
     A few validation nodes often favour a network by chance. Spreading learns nothing, so the
-    training nodes test it too. If it does well on all of them, and the features alone do not lead
-    it by a standard error, the freely chosen blend must beat it by two in a paired test.
+    training nodes test it too. If it does well on all of them, and the features alone do not clearly
+    lead it, the freely chosen blend must beat it by two standard errors in a paired test.
     """
     objective, every_target = model.objective, np.concatenate([train_targets, targets])
     spreading = [n for n, one in enumerate(model.members) if one.candidate.is_spreading]
@@ -108,7 +109,8 @@ def _head_start(
     guesses = np.tile(objective.baseline(every_target), (len(every_target), 1))
     of_guessing = objective.errors(guesses, every_target).mean()
     of_features = objective.errors(model.plain(inputs.val), targets).mean()
-    if of_features < errors.mean() - errors.std() / len(targets) ** 0.5:
+    margin = 2 if len(every_target) < _FEW_LABELS else 1
+    if of_features < errors.mean() - margin * errors.std() / len(targets) ** 0.5:
         return []
     is_good = errors.mean() <= _GOOD_ERROR_SHARE * of_guessing
     is_the_best_hope = errors.mean() < min(of_features, _FAIR_ERROR_SHARE * of_guessing)
