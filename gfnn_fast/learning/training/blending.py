@@ -96,8 +96,8 @@ def _head_start(
     """The steps that go to plain label spreading before any is won.
 
     A few validation nodes often favour a network by chance. Spreading learns nothing, so the
-    training nodes test it too. If it does well on all of them, and the features alone do not clearly
-    lead it, the freely chosen blend must beat it by two standard errors in a paired test.
+    training nodes test it too. If it does well on all of them, and the features alone do not lead
+    it clearly, the freely chosen blend must beat it by two standard errors in a paired test.
     """
     objective, every_target = model.objective, np.concatenate([train_targets, targets])
     spreading = [n for n, one in enumerate(model.members) if one.candidate.is_spreading]
