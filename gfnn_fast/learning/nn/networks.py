@@ -18,6 +18,7 @@ from gfnn_fast.learning.settings import Settings
 _ACTIVATIONS: dict[str, type[nn.Module]] = {"relu": nn.ReLU, "prelu": nn.PReLU, "gelu": nn.GELU}
 _GATE_SPEED = 3.0  # the gates move this much faster than other weights
 _GATE_TOTAL = 4.0
+_LEAST_LENGTH = 1e-12
 _WAVES = 8
 _WAVE_FREQUENCY = 0.15  # typical cycles per standard deviation, at the start
 _MIXTURES = 3
@@ -125,10 +126,11 @@ class GatedNetwork(nn.Module):
 
     def forward(self, *channels: Tensor) -> Tensor:
         rate = self.settings.input_dropout
-        parts = [
-            _GATE_TOTAL * gate * functional.normalize(_first_layer(embed, x, rate))
-            for gate, embed, x in zip(self.gates(), self.embeddings, channels, strict=True)
-        ]
-        hidden = self.activation(torch.cat(parts, dim=1))
+        pairs = zip(self.embeddings, channels, strict=True)
+        parts = torch.stack([_first_layer(embed, x, rate) for embed, x in pairs], dim=1)
+        # One factor for each row and channel spares several passes over all hidden units.
+        lengths = torch.linalg.vector_norm(parts, dim=2).clamp_min(_LEAST_LENGTH)
+        factors = _GATE_TOTAL * self.gates() / lengths
+        hidden = self.activation((parts * factors[..., None]).flatten(1))
         y: Tensor = self.output(drop(hidden, self.settings.dropout, self.training))
         return y

@@ -74,11 +74,11 @@ _LINEAR = replace(_SHALLOW, layers=1, weight_decay=5e-3, averaging=0.9, learning
 _FOREST = Settings("forest", layers=64, hidden=256, calibrated=True)
 _RESIDUAL = Settings(
     "residual",
-    layers=6,
+    layers=5,
     hidden=16,
-    learning_rate=0.015,
+    learning_rate=0.018,
     weight_decay=0,
-    epochs=60,
+    epochs=55,
     patience=8,
     averaging=0.85,
     calibrated=True,
