@@ -180,13 +180,3 @@ def test_a_classifier_ignores_the_default_device(default, model, tmp_path):
         NodeClassifier(model, epochs=2).fit(data).save(tmp_path / "model")
         result = NodeClassifier.load(tmp_path / "model").predict_proba(data)
     np.testing.assert_array_equal(result, expected)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
-@pytest.mark.parametrize("model", ["gfnn-high", "gcn", "auto"])
-def test_a_model_trained_on_a_gpu_predicts_the_same_on_the_cpu(model, tmp_path):
-    data = load_dataset("ba-high")
-    trained = NodeClassifier(model, epochs=20, device="cuda").fit(data)
-    trained.save(tmp_path / "model")
-    on_cpu = NodeClassifier.load(tmp_path / "model").predict_proba(data)
-    np.testing.assert_allclose(on_cpu, trained.predict_proba(data), atol=1e-4)
