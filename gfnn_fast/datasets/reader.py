@@ -116,6 +116,7 @@ class Reader:
                 f"{source}: its values would be weights, which must be real, finite and not "
                 "negative; pass --unweighted to take each entry as an edge"
             )
+        self.found(had_weights=bool(((matrix.data != 0) & (matrix.data != 1)).any()))
 
     def _rules(self, node_ids: Any) -> dict[str, Any]:
         options = self.options

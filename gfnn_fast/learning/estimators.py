@@ -187,13 +187,14 @@ class Estimator:
 
     def _check_weights(self, data: Dataset) -> None:
         """Refuse files that lost the weights of training, unless the user asked for that."""
-        trained, now, graph = self._record.options, data.reading, data.graph
+        trained, now, graph = self._record, data.reading, data.graph
         if not self.fitted.is_weighted or now is None or now.weights_were_chosen:
             return
-        column = trained.weight_column
-        is_lost = graph.weights is None and not now.options.weight_column
+        column = trained.options.weight_column
+        # Counts of repeated edges do not stand in for weights that the training files gave.
+        is_lost = not now.had_weights and (trained.had_weights or graph.weights is None)
         weights = f"the weights in column {column!r}" if column else "weights"
-        if trained.merge == "sum" and not column:
+        if trained.options.merge == "sum" and not trained.had_weights:
             weights = "the sums of repeated edges"
             is_lost = is_lost and graph.cleaning.repeats_merged > 0
         if is_lost or column in now.unused_edge_columns:

@@ -23,13 +23,15 @@ class Reading:
     encoding: Encoding | None = None
     left_out: dict[str, str] = field(default_factory=dict)  # Why a column is no feature.
     unused_edge_columns: tuple[str, ...] = ()
+    had_weights: bool = False  # Whether weights were read from the files, even if all were 1.
     weights_were_chosen: bool = False  # Whether the user named a weight column, or asked for none.
     files: tuple[str, ...] = ()  # How each text table is laid out.
     notes: tuple[str, ...] = ()  # What was skipped, filled or drawn, with the counts.
 
     def without_details(self) -> "Reading":
         """What reading other files needs, without the notes, which may name files and nodes."""
-        return Reading(self.format, self.options, self.direction, 0, self.sides, self.class_names)
+        kept = ("format", "options", "direction", "sides", "class_names", "had_weights")
+        return Reading(**{name: getattr(self, name) for name in kept})
 
     def lines(self) -> list[str]:
         """The record in words. The first line has the options as a command takes them."""

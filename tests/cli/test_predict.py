@@ -2,12 +2,14 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
+import scipy.sparse as sp
 
 import gfnn_fast as gf
 from gfnn_fast.cli import main
 from gfnn_fast.learning import NodeClassifier
-from tests.learning.cases import blocks, read_csv, values, write_csv, write_tables
+from tests.learning.cases import blocks, quick, read_csv, values, write_csv, write_tables
 
 DATA = blocks(signal=1.5)
 QUICK = ["--epochs", "10", "--threads", "1"]
@@ -191,6 +193,32 @@ def test_a_model_of_a_weighted_matrix_refuses_a_bare_edge_list(tables, heaviest,
     assert bool(main(["predict", "m", *tables, "-o", "out.csv"])) == (heaviest > 1)
     assert ("trained with weights" in capsys.readouterr().err) == (heaviest > 1)
     assert len(predict(tables, "--unweighted")) == 241
+
+
+@pytest.mark.parametrize("merge", [None, "sum"])
+@pytest.mark.parametrize("trained_on", ["weighted.csv", "weighted.npz", "weighted.graph"])
+def test_weights_are_needed_whatever_format_gave_them(tmp_path, monkeypatch, trained_on, merge):
+    monkeypatch.chdir(tmp_path)
+    upper = sp.triu(DATA.graph.to_scipy()).tocoo()
+    pairs, weights = np.column_stack(upper.coords).tolist(), 1 + np.arange(upper.nnz) % 3
+    rows = [[*pair, weight] for pair, weight in zip(pairs, weights, strict=True)]
+    write_csv("weighted.csv", [["source", "target", "weight"], *rows])
+    write_csv("bare.csv", [["source", "target"], *pairs, *pairs[:9]])
+    for name, given in (("weighted", weights), ("bare", None)):
+        graph = gf.Graph.from_edges(*upper.coords, given, 240)
+        graph.save(f"{name}.graph")
+        sp.save_npz(f"{name}.npz", graph.to_scipy())
+    nodes = pa.table({"id": range(240), "age": DATA.features[:, 0], "label": DATA.labels})
+    data = gf.read_tables(trained_on, nodes, merge=merge)
+    quick("sgc").fit(data).save("m")
+    model = NodeClassifier.load("m")
+    for suffix in ("csv", "npz", "graph"):
+        again = gf.read_tables(f"weighted.{suffix}", nodes, like=model.reading)
+        np.testing.assert_allclose(model.predict_proba(again), model.predict_proba(data), 1e-5)
+        with pytest.raises(ValueError, match="weight"):
+            model.predict(gf.read_tables(f"bare.{suffix}", nodes, like=model.reading))
+    light_edge = data.graph.subgraph(pairs[0])  # Its one weight is 1, and was not lost.
+    assert len(model.predict(gf.Dataset(light_edge, data.features[pairs[0]], [-1, -1]))) == 2
 
 
 def test_a_model_of_counted_edges_refuses_data_that_dropped_the_repeats(tables):

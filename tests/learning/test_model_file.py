@@ -149,13 +149,27 @@ def test_a_column_that_names_other_nodes_is_a_feature_without_their_ids(tmp_path
     assert cases.accuracy(NodeClassifier.load(tmp_path / "m"), data) == 1
 
 
-def test_so_is_one_that_names_nodes_of_the_other_side():
+def test_so_is_one_of_numbers_that_a_gap_turned_into_floats(tmp_path):
+    ids = 500_100 + np.arange(60)
+    nodes = pd.DataFrame({"id": ids, "manager_id": [np.nan, *ids[np.arange(59) % 4]]})
+    nodes.to_csv(tmp_path / "nodes.csv", index=False)
+    edges = pd.DataFrame({"source": ids, "target": np.roll(ids, 1)})
+    stored = gf.read_tables(edges, tmp_path / "nodes.csv").encoding.to_json()
+    assert "manager_id" in stored
+    assert "5001" not in stored
+
+
+@pytest.mark.parametrize("side", ["", "item:"])
+def test_so_is_one_that_names_nodes_of_the_other_side(side, tmp_path):
     users, items = [f"user{n}" for n in range(30)], [f"item{n % 3}" for n in range(30)]
     edges = pd.DataFrame({"user": users, "item": items})
-    nodes = pd.DataFrame({"user": users, "favourite": items})
-    encoding = gf.read_tables(edges, nodes, bipartite=True).encoding
-    assert "favourite" in encoding.to_json()
-    assert "item0" not in encoding.to_json()
+    nodes = pd.DataFrame({"user": users, "favourite": [side + item for item in items]})
+    data = gf.read_tables(edges, nodes, bipartite=True)
+    data.graph.save(tmp_path / "saved.graph")
+    with_sides = pd.DataFrame({"id": "user:" + nodes.user, "favourite": nodes.favourite})
+    for read in (data, gf.read_tables(tmp_path / "saved.graph", with_sides, unknown_nodes="add")):
+        assert "favourite" in read.encoding.to_json()
+        assert "item0" not in read.encoding.to_json()
 
 
 def test_a_new_file_holds_no_record_of_any_node(tmp_path):

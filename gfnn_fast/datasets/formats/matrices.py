@@ -28,6 +28,7 @@ def saved_graph(path: Path, reader: Reader) -> Network:
     if graph.weights is not None and reader.options.unweighted:
         pattern = graph.to_scipy().astype(bool)
         graph = Graph.from_scipy(pattern, self_loops="keep", node_ids=graph.node_ids)
+    reader.found(had_weights=graph.weights is not None)
     return _finished(path, graph, reader)
 
 

@@ -87,6 +87,7 @@ def edge_weights(table: Table, reader: Reader) -> NDArray[np.float64] | None:
         reader.choose(unweighted=True, weight_column=None)
         return None
     reader.choose(weight_column=name)
+    reader.found(had_weights=True)
     advice = "mend it, or pass --unweighted"
     weights = require_numbers(table, name, advice)
     table.refuse(name, ~(weights >= 0), f"is no weight of 0 or more; {advice}")

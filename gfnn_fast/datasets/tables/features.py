@@ -51,8 +51,8 @@ def choose_columns(
             left_out[name] = column
     if any(column.categories for column in columns):
         known = folded(pc.cast(pa.array(ids), pa.string()))
-        if reader.options.bipartite:  # A cell names a node without its side.
-            known = pc.replace_substring_regex(known, "^[^:]*:", "")
+        # A cell may name a node of a two-sided graph with its side or without it.
+        known = pa.chunked_array([known, pc.replace_substring_regex(known, "^[^:]*:", "")])
         columns = [Column(c.name, shared=_SHARED) if _names_nodes(c, known) else c for c in columns]
     reader.found(left_out=left_out)
     done = {
@@ -115,7 +115,9 @@ def _names_nodes(column: Column, ids: Cells) -> bool:
 
     Small numbers are the ids of some nodes by chance, and so are no evidence.
     """
-    texts = [text for text in column.categories if not re.fullmatch(r"\d{1,3}", text)]
+    # A column of integers that has a gap is often saved as floats, such as 1234.0.
+    spellings = {*column.categories, *(re.sub(r"\.0+$", "", text) for text in column.categories)}
+    texts = [text for text in spellings if not re.fullmatch(r"\d{1,3}(\.0+)?", text)]
     named = pc.unique(ids.filter(pc.is_in(ids, pa.array(texts, pa.string())))) if texts else ()
     return 2 * len(named) > len(column.categories)
 
