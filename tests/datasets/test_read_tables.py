@@ -2,6 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
+import scipy.io
 import scipy.sparse as sp
 
 from gfnn_fast.datasets import DataError, Encoding, load_dataset, read_tables
@@ -311,6 +312,23 @@ def test_a_matrix_takes_a_table_that_counts_from_zero_or_one(write, first):
     data = read_tables(matrix, nodes)
     assert pairs(data.graph) == {(first, first + 1)}
     assert dense(data.features).tolist() == [[10], [20], [30]]
+
+
+@pytest.mark.parametrize("suffix", ["mtx", "mat"])
+def test_labels_for_some_rows_of_a_matrix_must_show_how_they_count(tmp_path, write, suffix):
+    path, ring = tmp_path / f"g.{suffix}", sp.csr_array(np.roll(np.eye(5), 1, axis=1))
+    scipy.io.mmwrite(path, ring) if suffix == "mtx" else scipy.io.savemat(path, {"A": ring})
+    cells = "id,label\n1,a\n3,b\n"
+    with pytest.raises(DataError, match=r"from 0 or from 1.*node 0 or node 5"):
+        read_tables(path, label_file=write("y.csv", cells))
+    for proof, expected in (("0,", [-1, 0, -1, 1, -1]), ("5,", [0, -1, 1, -1, -1])):
+        data = read_tables(path, label_file=write("y.csv", cells + proof))
+        assert data.labels.tolist() == expected
+    cells = "side,id,label\nleft,1,a\nleft,3,b\n"
+    with pytest.raises(DataError, match="from 0 or from 1"):
+        read_tables(path, label_file=write("y.csv", cells), bipartite=True)
+    data = read_tables(path, label_file=write("y.csv", cells + "left,0,"), bipartite=True)
+    assert data.labels[:5].tolist() == [-1, 0, -1, 1, -1]
 
 
 def test_parquet_keeps_its_types(tmp_path, write):

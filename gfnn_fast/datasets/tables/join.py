@@ -20,6 +20,8 @@ from gfnn_fast.graph import Graph
 from gfnn_fast.graph.graph import with_node_ids
 from gfnn_fast.graph.ids import IdIndex, side_ids
 
+_FORMATS_FROM_ONE = ("Matrix Market", "MATLAB")  # Their own users count rows from 1.
+
 
 def join(
     links: EdgeList | Graph, parts: list[Part], is_numbered: bool, reader: Reader
@@ -27,7 +29,7 @@ def join(
     """The graph with all of its nodes, and the parts with their ids."""
     finder = IdFinder(reader)
     if isinstance(links, Graph):
-        graph, parts = _join_graph(links, parts, is_numbered, finder)
+        graph, parts = _join_graph(links, parts, is_numbered, finder, reader)
     elif len(links.sides) == 1:
         graph, parts = _join_one_side(links, parts, finder, reader)
     else:
@@ -38,7 +40,7 @@ def join(
 
 
 def _join_graph(
-    graph: Graph, parts: list[Part], is_numbered: bool, finder: IdFinder
+    graph: Graph, parts: list[Part], is_numbered: bool, finder: IdFinder, reader: Reader
 ) -> tuple[Graph, list[Part]]:
     """The rows of a matrix count from 0, unless a table counts them from 1 or gives them names."""
     joined: list[Part] = []
@@ -49,10 +51,22 @@ def _join_graph(
         if is_numbered and part.names is not None and len(part) == graph.num_nodes:
             graph = with_node_ids(graph, part.names)
         elif is_numbered and part.ids is not None and part.ids.dtype != object:
-            counts_from_one = part.ids.min() >= 1 and part.ids.max() == graph.num_nodes
+            lowest, highest = part.ids.min(), part.ids.max()
+            if lowest >= 1 and highest < graph.num_nodes:
+                _ask_about_counting(part, f"node 0 or node {graph.num_nodes}", reader)
+            counts_from_one = lowest >= 1 and highest == graph.num_nodes
             graph = with_node_ids(graph, graph.node_ids + 1) if counts_from_one else graph
         is_numbered &= part.ids is None and part.names is None
     return graph, joined
+
+
+def _ask_about_counting(part: Part, proof: str, reader: Reader) -> None:
+    """Refuse ids that fit a matrix's rows from 0 and from 1, where either is to be expected."""
+    if reader.record.format in _FORMATS_FROM_ONE:
+        raise DataError(
+            f"{part.source} may count the {reader.record.format} file's rows from 0 or from 1; "
+            f"show which with a row for {proof}, whose other cells may be empty"
+        )
 
 
 def _join_one_side(
@@ -97,6 +111,8 @@ def _join_two_sides(
     joined += [sides.with_side_ids(p, every_side, finder) for p in parts if p.role != "nodes"]
     for part in joined:  # With no table of the nodes, features and labels may add some.
         if not tables and part.ids is not None:
+            if not any(str(name).endswith(":0") for name in part.ids.tolist()):
+                _ask_about_counting(part, "node 0 (a two-sided matrix counts from 0)", reader)
             lone = IdIndex(everyone).find(part.ids) < 0
             everyone = np.concatenate([everyone, part.ids[lone]])
     return _graph(edges, places, everyone, reader), joined
