@@ -108,7 +108,7 @@ class Reader:
             return Graph.from_scipy(matrix, symmetrize=True, **self._rules(node_ids))
 
     def check_values(self, source: object, matrix: Any) -> None:
-        """Make a sparse matrix's values fit to be weights, or refuse them."""
+        """Make a sparse matrix's values fit to be weights or refuse them, and record if any is."""
         if self.options.unweighted:
             matrix.data = matrix.data != 0
         if matrix.dtype.kind == "c" or first_bad_weight(matrix.data) is not None:

@@ -49,11 +49,7 @@ def choose_columns(
             columns.append(column)
         else:
             left_out[name] = column
-    if any(column.categories for column in columns):
-        known = folded(pc.cast(pa.array(ids), pa.string()))
-        # A cell may name a node of a two-sided graph with its side or without it.
-        known = pa.chunked_array([known, pc.replace_substring_regex(known, "^[^:]*:", "")])
-        columns = [Column(c.name, shared=_SHARED) if _names_nodes(c, known) else c for c in columns]
+    columns = _with_node_ids_hashed(columns, ids)
     reader.found(left_out=left_out)
     done = {
         f"left out {why}": [n for n in left_out if left_out[n] == why]
@@ -110,16 +106,27 @@ def _choose_column(
     )
 
 
-def _names_nodes(column: Column, ids: Cells) -> bool:
-    """Whether the categories are ids of nodes, as managers are. A saved model must not list them.
+def _with_node_ids_hashed(columns: list[Column], ids: NDArray[Any]) -> list[Column]:
+    """Hash each column whose categories are mostly ids of nodes, so that no model lists them."""
+    spellings = list(map(_possible_ids, columns))
+    if not any(spellings):
+        return columns
+    known = folded(pc.cast(pa.array(ids), pa.string()))
+    if ids.dtype == object:  # A cell may name a node of a two-sided graph without its side.
+        known = pa.chunked_array([known, pc.replace_substring_regex(known, "^[^:]*:", "")])
+    wanted = pa.array([text for texts in spellings for text in texts])
+    named = set(known.filter(pc.is_in(known, wanted)).to_pylist())
+    return [
+        Column(one.name, shared=_SHARED) if 2 * len(texts & named) > len(one.categories) else one
+        for one, texts in zip(columns, spellings, strict=True)
+    ]
 
-    Small numbers are the ids of some nodes by chance, and so are no evidence.
-    """
+
+def _possible_ids(column: Column) -> set[str]:
+    """The ids that the categories may spell. Small numbers are ids by chance, and do not count."""
     # A column of integers that has a gap is often saved as floats, such as 1234.0.
     spellings = {*column.categories, *(re.sub(r"\.0+$", "", text) for text in column.categories)}
-    texts = [text for text in spellings if not re.fullmatch(r"\d{1,3}(\.0+)?", text)]
-    named = pc.unique(ids.filter(pc.is_in(ids, pa.array(texts, pa.string())))) if texts else ()
-    return 2 * len(named) > len(column.categories)
+    return {text for text in spellings if not re.fullmatch(r"\d{1,3}(\.0+)?", text)}
 
 
 def _texts(table: Table, name: str, rows: NDArray[np.bool_]) -> Cells:
