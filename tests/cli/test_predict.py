@@ -181,6 +181,7 @@ def test_a_model_reads_edges_as_it_did_in_training(tables):
     write_csv("edges.csv", [header, *rows])
     with pytest.raises(ValueError, match="weights in column 'amount'"):
         model.predict(gf.read_tables(*files))
+    assert len(model.predict(gf.read_tables(*files, like=model.reading, unweighted=True))) == 240
     assert len(model.predict(gf.read_tables(*files, unweighted=True))) == 240
 
 

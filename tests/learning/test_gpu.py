@@ -7,6 +7,8 @@ import pytest
 import scipy.sparse as sp
 import torch
 
+from gfnn_fast import load_dataset
+from gfnn_fast.learning import NodeClassifier
 from tests.learning import cases
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
@@ -32,6 +34,15 @@ def values():
 
 def outputs(model, data):
     return model.predict(data) if data.task == "regression" else model.predict_proba(data)
+
+
+@pytest.mark.parametrize("model", ["gfnn-high", "gcn", "auto"])
+def test_a_model_trained_on_a_gpu_predicts_the_same_on_the_cpu(model, tmp_path):
+    data = load_dataset("ba-high")
+    trained = NodeClassifier(model, epochs=20, device="cuda").fit(data)
+    trained.save(tmp_path / "model")
+    on_cpu = NodeClassifier.load(tmp_path / "model").predict_proba(data)
+    np.testing.assert_allclose(on_cpu, trained.predict_proba(data), atol=1e-4)
 
 
 @pytest.mark.parametrize("model", ["gfnn-low", "gcn", "auto"])

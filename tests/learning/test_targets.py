@@ -155,12 +155,13 @@ def test_with_few_values_auto_keeps_up_with_plain_spreading():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_with_few_labels_auto_keeps_up_with_plain_spreading(seed):
-    points, place = make_swiss_roll(3000, noise=0.3, random_state=seed)
+@pytest.mark.parametrize("nodes", [1500, 3000])
+def test_with_few_labels_auto_keeps_up_with_plain_spreading(nodes, seed):
+    points, place = make_swiss_roll(nodes, noise=0.3, random_state=seed)
     truth = np.searchsorted(np.quantile(place, [0.25, 0.5, 0.75]), place)
     graph = gf.Graph.from_scipy(kneighbors_graph(points, 10), symmetrize=True)
     labels = np.where(
-        np.isin(np.arange(3000), stratified_split(truth, 60, 0, seed).train), truth, -1
+        np.isin(np.arange(nodes), stratified_split(truth, 60, 0, seed).train), truth, -1
     )
     data = gf.Dataset(graph, points, labels, draws_split=False)
     spread = gf.propagate(graph, np.eye(5)[labels, :4], gf.filters.ppr(0.1), "sym").argmax(1)
