@@ -53,3 +53,24 @@ def heavy_tailed(n, bandwidth):
     weights = np.exp(-((distances / (bandwidth * np.median(distances))) ** 2))
     matrix = sp.csr_array((weights, (np.repeat(np.arange(n), 10), neighbours)), shape=(n, n))
     return Graph.from_scipy(matrix.maximum(matrix.T))
+
+
+DIRECTED_SHAPES = ["cycle", "acyclic", "sources and sinks", "several cycles"]
+
+
+def directed_matrix(shape, n, seed, weighted=False, degree=4):
+    """An adjacency matrix in which (i, j) is the edge from i to j. Most shapes have lone nodes."""
+    rng, nodes = np.random.default_rng(seed), np.arange(n)
+    sources, targets = rng.integers(0, n, (2, degree * n))
+    if shape == "cycle":
+        sources, targets = nodes, (nodes + 1) % n
+    elif shape == "several cycles":
+        sources, targets = np.append(nodes, sources[:3]), np.append(rng.permutation(n), targets[:3])
+    else:
+        # Of each ten nodes, the first is a source, the second a sink and the third alone.
+        kept = ~np.isin(targets % 10, (0, 2)) & ~np.isin(sources % 10, (1, 2))
+        kept &= (sources < targets) | (shape != "acyclic")
+        sources, targets = np.append(sources[kept], 0), np.append(targets[kept], 1)
+    matrix = sp.csr_array((np.ones(sources.size), (sources, targets)), (n, n))
+    matrix.data = rng.lognormal(0, 1, matrix.nnz) if weighted else np.ones(matrix.nnz)
+    return matrix

@@ -30,6 +30,22 @@ def sparse_laplacian(graph, norm="rw", gamma=1.0):
     return inverse_root @ laplacian @ inverse_root if norm == "sym" else laplacian
 
 
+def directed_laplacian(matrix, norm="rw", gamma=1.0):
+    """For a SciPy matrix whose entry (i, j) is the edge from i to j."""
+    gathers, eye = sp.csr_array(matrix.T), sp.eye_array(matrix.shape[0])
+    into, out_of = matrix.sum(axis=0), matrix.sum(axis=1)
+
+    def inverse(degrees, power):
+        total = degrees + gamma
+        return sp.diags_array(np.where(total > 0, np.where(total > 0, total, 1) ** -power, 0))
+
+    if norm == "sym":
+        lone = sp.diags_array(1.0 * (into + out_of + gamma == 0))
+        return eye - inverse(into, 0.5) @ (gathers + gamma * eye) @ inverse(out_of, 0.5) - lone
+    plain = sp.diags_array(into) - gathers
+    return inverse(into, 1.0) @ plain if norm == "rw" else plain
+
+
 def dense_laplacian(graph, norm="rw", gamma=1.0):
     return sparse_laplacian(graph, norm, gamma).toarray()
 

@@ -68,6 +68,22 @@ std::optional<Cell> flaw(const CsrArrays& arrays, int threads) {
   return run_on_team(threads, [&](Team& team) { return find_flaw(graph, team); });
 }
 
+Csr view_like(const CsrArrays& arrays, const Csr& graph) {
+  const Csr other = view_csr(arrays);
+  require(other.rows == graph.rows, "the two matrices differ in size");
+  return other;
+}
+
+bool transposes(const CsrArrays& arrays, const CsrArrays& others, int threads) {
+  const Csr graph = view_csr(arrays), other = view_like(others, graph);
+  return run_on_team(threads, [&](Team& team) { return are_transposes(graph, other, team); });
+}
+
+int64_t one_way(const CsrArrays& arrays, const CsrArrays& transposed, int threads) {
+  const Csr graph = view_csr(arrays), transpose = view_like(transposed, graph);
+  return run_on_team(threads, [&](Team& team) { return count_one_way(graph, transpose, team); });
+}
+
 py::tuple degrees(const CsrArrays& arrays, int threads) {
   const Csr graph = view_csr(arrays);
   Array<double> sums(graph.rows);
@@ -84,10 +100,12 @@ Array<int32_t> components(const CsrArrays& arrays) {
   return labels;
 }
 
-Array<int32_t> community_order(const CsrArrays& arrays, int threads) {
-  const Csr graph = view_csr(arrays);
-  const auto order =
-      run_on_team(threads, [&](Team& team) { return order_by_community(graph, team); });
+Array<int32_t> community_order(const CsrArrays& arrays, const std::optional<CsrArrays>& transposed,
+                               int threads) {
+  const Csr graph = view_csr(arrays), transpose = view_like(transposed.value_or(arrays), graph);
+  const auto order = run_on_team(threads, [&](Team& team) {
+    return order_by_community(graph, transposed ? &transpose : nullptr, team);
+  });
   return Array<int32_t>(order.size(), order.data());
 }
 
@@ -102,7 +120,7 @@ void bind_graph(py::module_& module) {
   py::class_<CleaningRules>(module, "CleaningRules")
       .def(py::init<bool, Merge, double>(), "keep_loops"_a, "merge"_a, "rounding"_a);
 
-  const auto graph = "graph"_a.noconvert();
+  const auto graph = "graph"_a.noconvert(), transpose = "transpose"_a.noconvert();
   module.def("from_pairs", from_pairs, "nodes"_a, "sources"_a.noconvert(), "targets"_a.noconvert(),
              "weights"_a.noconvert(), "mirror"_a, "rules"_a, "threads"_a);
   module.def("from_rows", from_rows, graph, "rules"_a, "threads"_a);
@@ -111,9 +129,11 @@ void bind_graph(py::module_& module) {
   module.def("find_flaw", flaw, graph, "threads"_a);
   module.def(
       "count_loops", [](const CsrArrays& rows) { return count_loops(view_csr(rows)); }, graph);
+  module.def("are_transposes", transposes, graph, transpose, "threads"_a);
+  module.def("count_one_way", one_way, graph, transpose, "threads"_a);
   module.def("degrees", degrees, graph, "threads"_a);
   module.def("components", components, graph);
-  module.def("community_order", community_order, graph, "threads"_a);
+  module.def("community_order", community_order, graph, transpose, "threads"_a);
   module.def("ordering_bytes", ordering_bytes, "nodes"_a);
 }
 

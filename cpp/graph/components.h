@@ -1,4 +1,4 @@
-// Connected components.
+// The connected components of a symmetric matrix.
 #pragma once
 
 #include "graph/csr.h"

@@ -1,6 +1,6 @@
 // A sparse matrix in compressed sparse rows (CSR). An entry is one stored value, so an undirected
-// edge has two. A graph's canonical adjacency is symmetric, its rows rise strictly, and its weights
-// are positive. Callers have checked that indices are in range and that weights are finite.
+// edge has two. In a graph's canonical adjacency the rows rise strictly and the weights are
+// positive. Callers have checked that indices are in range and that weights are finite.
 #pragma once
 
 #include <cstdint>

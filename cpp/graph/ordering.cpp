@@ -30,9 +30,9 @@ std::vector<int32_t> by_falling_degree(const Csr& graph) {
   return sorted;
 }
 
-// The start of kVoters consecutive neighbours, drawn anew in each round.
-const int32_t* voters_of(const Csr& graph, int64_t node, int round) {
-  const uint64_t starts = std::max<int64_t>(graph.length(node) - kVoters, 0) + 1;
+// The start of `count` consecutive neighbours, drawn anew in each round.
+const int32_t* voters_of(const Csr& graph, int64_t node, int round, int count = kVoters) {
+  const uint64_t starts = std::max<int64_t>(graph.length(node) - count, 0) + 1;
   const uint64_t random = mix(node * kRounds + round) >> 32;
   return graph.indices + graph.indptr[node] + (random * starts >> 32);
 }
@@ -54,7 +54,27 @@ int32_t elect(const int32_t* voters, int count, const int32_t* labels) {
   return INT32_MAX - static_cast<int32_t>(best);
 }
 
-void propagate_labels(const Csr& graph, int round, int32_t* labels, Team& team) {
+// The node's next label, as elected by its neighbours. A node without any keeps its own.
+int32_t next_label(const Csr& graph, int64_t node, int round, const int32_t* labels) {
+  const int count = std::min<int64_t>(graph.length(node), kVoters);
+  return count ? elect(voters_of(graph, node, round), count, labels) : labels[node];
+}
+
+// In a directed graph both directions vote, each with half the seats and any that the other leaves.
+// Otherwise a node that is only ever a source would join no community.
+int32_t next_label(const Csr& graph, const Csr& transpose, int64_t node, int round,
+                   const int32_t* labels) {
+  const int64_t spare = std::max<int64_t>(kVoters - transpose.length(node), kVoters / 2);
+  const int own = std::min(graph.length(node), spare);
+  const int others = std::min<int64_t>(transpose.length(node), kVoters - own);
+  int32_t voters[kVoters];
+  std::copy_n(voters_of(graph, node, round, own), own, voters);
+  std::copy_n(voters_of(transpose, node, round, others), others, voters + own);
+  return own + others ? elect(voters, own + others, labels) : labels[node];
+}
+
+void propagate_labels(const Csr& graph, const Csr* transpose, int round, int32_t* labels,
+                      Team& team) {
   const int64_t nodes = graph.rows, batch = nodes / kBatches + 1;
   std::vector<int32_t> elected(batch);
   for (int64_t first = 0; first < nodes; first += batch) {
@@ -64,9 +84,8 @@ void propagate_labels(const Csr& graph, int round, int32_t* labels, Team& team) 
         const int32_t* later = voters_of(graph, std::min(node + kPrefetchNodes, nodes - 1), round);
         __builtin_prefetch(later);
         __builtin_prefetch(later + kVoters - 1);
-        const int voters = std::min<int64_t>(graph.length(node), kVoters);
-        elected[node - first] =
-            voters ? elect(voters_of(graph, node, round), voters, labels) : labels[node];
+        elected[node - first] = transpose ? next_label(graph, *transpose, node, round, labels)
+                                          : next_label(graph, node, round, labels);
       }
     });
     std::copy_n(elected.begin(), count, labels + first);
@@ -75,12 +94,15 @@ void propagate_labels(const Csr& graph, int round, int32_t* labels, Team& team) 
 
 }  // namespace
 
-std::vector<int32_t> order_by_community(const Csr& graph, Team& team) {
-  const std::vector<int32_t> by_degree = by_falling_degree(graph);
+std::vector<int32_t> order_by_community(const Csr& graph, const Csr* transpose, Team& team) {
+  // A node's row of the transpose lists the rows that read it.
+  const std::vector<int32_t> by_degree = by_falling_degree(transpose ? *transpose : graph);
   // Labels start as ranks by degree, so that hubs win ties and seed the communities.
   const Buffer<int32_t> labels(graph.rows);
   for (int64_t rank = 0; rank < graph.rows; ++rank) labels[by_degree[rank]] = rank;
-  for (int round = 0; round < kRounds; ++round) propagate_labels(graph, round, labels.data(), team);
+  for (int round = 0; round < kRounds; ++round) {
+    propagate_labels(graph, transpose, round, labels.data(), team);
+  }
   std::vector<int32_t> order;
   counting_sort<int32_t>(by_degree, graph.rows, [&](int32_t node) { return labels[node]; }, order);
   return order;

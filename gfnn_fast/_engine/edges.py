@@ -7,18 +7,23 @@ from numpy.typing import NDArray
 
 from gfnn_fast import _native
 from gfnn_fast._engine.layouts import Layout, is_local
-from gfnn_fast.graph.adjacency import Adjacency, as_csr, degrees_of, threads_for_pass
+from gfnn_fast.graph.adjacency import Adjacency, Direction, threads_for_pass, transposed
 
 # Enough for every layout that one graph gets in one precision.
 _PLANS_KEPT = 6
 
 
 class Edges:
-    """The matrix A of an operator. All Laplacians of a graph have one, and so share its plans."""
+    """The matrix A of an operator. All Laplacians of a graph have one, and so share its plans.
 
-    def __init__(self, adjacency: Adjacency, row_sums: NDArray[np.float64], is_symmetric: bool):
-        self.adjacency, self.row_sums, self.is_symmetric = adjacency, row_sums, is_symmetric
-        self.nodes, self.entries = row_sums.size, adjacency.indices.size
+    `opposite` is its transpose if that is at hand, and `own` itself if the matrix is symmetric.
+    """
+
+    def __init__(self, own: Direction, opposite: Direction | None) -> None:
+        self._own, self._opposite = own, opposite
+        self.adjacency: Adjacency = own.adjacency
+        self.row_sums, self.is_symmetric = own.degrees.values, opposite is own
+        self.nodes, self.entries = self.row_sums.size, self.adjacency.indices.size
         self._order: NDArray[np.int32] | None = None
         self._plans: dict[tuple[bool, int, int], _native.Plan] = {}
 
@@ -27,14 +32,11 @@ class Edges:
         return sum(each.nbytes for each in (*self.adjacency, self.row_sums) if each is not None)
 
     def transposed(self) -> "Edges":
-        if self.is_symmetric:
-            return self
-        matrix = as_csr(self.adjacency).T.tocsr()
-        weights = None if self.adjacency.weights is None else matrix.data
-        adjacency = Adjacency(
-            matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), weights
-        )
-        return Edges(adjacency, degrees_of(adjacency).values, is_symmetric=False)
+        return self if self.is_symmetric else self._transpose
+
+    @cached_property
+    def _transpose(self) -> "Edges":
+        return Edges(self._opposite or Direction.of(transposed(self.adjacency)), self._own)
 
     @cached_property
     def is_local(self) -> bool:
@@ -43,8 +45,11 @@ class Edges:
     def community_order(self, threads: int | None) -> NDArray[np.int32]:
         """The nodes in the order of every renumbered plan."""
         if self._order is None:
+            opposite = None if self.is_symmetric else self._opposite
             self._order = _native.community_order(
-                self.adjacency, threads_for_pass(self.entries, threads)
+                self.adjacency,
+                opposite.adjacency if opposite else None,
+                threads_for_pass(self.entries, threads),
             )
         return self._order
 

@@ -50,6 +50,12 @@ def terms_of(basis: Basis, hops: int) -> Expansion:
     return Expansion.of(Polynomials.last_term(basis_steps(basis, hops, upper_bound=2.0)))
 
 
+def chosen_terms(hops: Sequence[int]) -> Expansion:
+    """Averages over each of these rising numbers of hops, on a normalised operator."""
+    coefficients = [[float(term == each) for term in range(hops[-1] + 1)] for each in hops]
+    return Expansion.of(Polynomials(basis_steps(Basis.AVERAGES, hops[-1], 2.0), coefficients))
+
+
 def _expand(filters: Sequence[Filter], bounds: Bounds) -> Expansion:
     own = [series_for(each, bounds) for each in filters]
     bases = _choose_bases(filters, own, bounds)

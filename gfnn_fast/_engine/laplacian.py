@@ -24,7 +24,7 @@ class _Cache:
     """What has been made for one graph. It does not refer to the graph, and so goes with it."""
 
     def __init__(self, graph: Graph) -> None:
-        self.edges = Edges(graph.adjacency, graph.degrees, is_symmetric=True)
+        self.edges = Edges(graph.incoming, graph.outgoing)
         self.operators: dict[tuple[Norm, float], Operator] = {}
 
 
@@ -32,7 +32,10 @@ _caches: WeakKeyDictionary[Graph, _Cache] = WeakKeyDictionary()
 
 
 def laplacian(graph: Graph, norm: Norm = "rw", gamma: float = 1.0) -> Operator:
-    """L = D - A as it stands ("none"), or divided by D + gamma on one side or on both."""
+    """L = D - A as it stands ("none"), or divided by D + gamma on one side or on both.
+
+    A node gathers along its incoming edges, so on a directed graph A is transposed here.
+    """
     gamma = check_laplacian(graph, norm, gamma)
     cache = _caches.get(graph)
     if cache is None:
@@ -40,6 +43,8 @@ def laplacian(graph: Graph, norm: Norm = "rw", gamma: float = 1.0) -> Operator:
     operator = cache.operators.get((norm, gamma))
     if operator is None:
         operator = _make(cache.edges, graph.degree_summary, norm, gamma)
+        if not graph.is_symmetric:
+            operator = _made_directed(operator, graph, norm, gamma)
         # The cache is replaced whole and never locked, so threads and forks can always use it.
         kept = [*cache.operators.items(), ((norm, gamma), operator)]
         cache.operators = dict(kept[-_OPERATORS_KEPT:])
@@ -51,6 +56,16 @@ def check_laplacian(graph: Graph, norm: Norm, gamma: float) -> float:
     check_graph(graph)
     one_of(norm, "norm", NORMS)
     return real_number(gamma, "gamma")
+
+
+def require_symmetric(graph: Graph, purpose: str) -> None:
+    """Refuse a directed graph, unless each of its edges has an equal one the other way."""
+    check_graph(graph)
+    if not graph.is_symmetric:
+        raise ValueError(
+            f"{purpose} an undirected graph, and this one is directed; "
+            "use graph.undirected(), or leave out --directed"
+        )
 
 
 def augmented_degrees(graph: Graph, gamma: float) -> NDArray[np.float64]:
@@ -92,3 +107,30 @@ def _make(edges: Edges, degrees: Degrees, norm: Norm, gamma: float) -> Operator:
         length_gain=rounded_gain(math.sqrt(greatest / least)),
     )
     return Operator(edges, scales_of, bounds, extremes=(extreme, 1))
+
+
+def _made_directed(operator: Operator, graph: Graph, norm: Norm, gamma: float) -> Operator:
+    """The spectrum becomes a disc, and under "sym" a source is scaled by its out-degree.
+
+    One step of averaging still lengthens no signal: by its largest value under "rw" and "none", and
+    by its Euclidean length under "sym" (Schur's test). That is what mixtures of walks need.
+    """
+    bounds = Bounds.of_disc(operator.bounds.upper, operator.bounds.is_normalised)
+    if norm != "sym":
+        return Operator(operator.edges, operator.scales_of, bounds, operator.extremes)
+    incoming, outgoing = graph.incoming.degrees, graph.outgoing.degrees
+
+    def scales_of(nodes: Nodes) -> Scales:
+        into, out_of = incoming.values[nodes], outgoing.values[nodes]
+        row, column = np.sqrt(into + gamma), np.sqrt(out_of + gamma)
+        # A zero degree has no edge to scale, and then gamma is zero and adds no loop either.
+        row[row == 0], column[column == 0] = 1, 1
+        diagonal = 1 - gamma / row / column
+        diagonal[(into == 0) & (out_of == 0)] = 0
+        return Scales(diagonal, row, column)
+
+    def extreme(degrees: Degrees) -> float:
+        least = gamma if degrees.isolated and gamma else degrees.least + gamma
+        return math.sqrt(max(degrees.greatest + gamma, 1 / least))
+
+    return Operator(operator.edges, scales_of, bounds, (extreme(incoming), extreme(outgoing)))

@@ -17,7 +17,7 @@ from gfnn_fast._engine.layouts import choose_layout
 from gfnn_fast._engine.precision import FLOAT64, working_type
 from gfnn_fast._engine.probing import measured_bounds
 from gfnn_fast.filters import Filter
-from gfnn_fast.graph.adjacency import as_csr, degrees_of, entry_rows
+from gfnn_fast.graph.adjacency import Adjacency, Direction, as_csr, entry_rows
 from gfnn_fast.graph.parts import induced
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -77,11 +77,15 @@ class Operator:
         Where `keeps_row` is false, the row loses its edges. Its values are then wrong from the
         first hop on, and that error needs one more hop for each edge that it crosses.
         """
-        part = induced(self.edges.adjacency, nodes, keeps_row, threads)
-        is_symmetric = self.edges.is_symmetric and keeps_row is None
-        edges = Edges(part, degrees_of(part, threads).values, is_symmetric)
+        part = Direction.of(induced(self.edges.adjacency, nodes, keeps_row, threads), threads)
+        edges = Edges(part, part if self.edges.is_symmetric and keeps_row is None else None)
         scales_of = self.scales_of
         return Operator(edges, lambda chosen: scales_of(nodes[chosen]), self.bounds, self.extremes)
+
+    def on(self, adjacency: Adjacency) -> "Operator":
+        """The operator with only these of its edges. Every node keeps its scales."""
+        edges = Edges(Direction.of(adjacency), None)
+        return Operator(edges, self.scales_of, self.bounds, self.extremes)
 
     def expand(self, filters: Sequence[Filter]) -> Expansion:
         """The recurrences that compute the filters on this operator."""

@@ -31,10 +31,9 @@ def basis_steps(basis: Basis, degree: int, upper_bound: float) -> list[Step]:
     """Steps whose terms are the basis, for a spectrum from 0 to `upper_bound`."""
     if basis is Basis.CHEBYSHEV:
         return chebyshev_steps(degree, 0, upper_bound)
-    step = (
-        Step(identity=0.0, slope=1.0) if basis is Basis.POWERS else Step(identity=1.0, slope=-1.0)
-    )
-    return [step] * degree
+    if basis is Basis.POWERS:
+        return [Step(identity=0.0, slope=1.0)] * degree
+    return [Step(identity=1.0, slope=-2 / upper_bound)] * degree
 
 
 def chebyshev_steps(degree: int, low: float, high: float) -> list[Step]:

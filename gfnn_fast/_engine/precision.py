@@ -34,7 +34,9 @@ def is_steep(series: Series, tol: float | None, bounds: Bounds) -> bool:
         # A polynomial has no scale of its own, so its error is judged against its coefficients.
         allowed = _FLOAT32_ACCURACY * max(map(abs, series.coefficients))
     elif series.basis is Basis.AVERAGES:
-        return True  # A mixture of walks ends in many terms that a float32 sum would not notice.
+        # A mixture of walks ends in many small terms, and a float32 sum may lose each of them.
+        magnification = series.degree + _magnification(series, bounds)
+        return magnification * _FLOAT32_ROUNDING > max(tol, _FLOAT32_ACCURACY)
     else:
         allowed = max(tol, _FLOAT32_ACCURACY)
     return _magnification(series, bounds) * _FLOAT32_ROUNDING > allowed

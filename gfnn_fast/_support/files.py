@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from gfnn_fast._support.resources import format_size
 
@@ -66,3 +67,30 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         temporary.replace(final)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """`atomic_path` for a large file. On Linux it has no name until it is complete.
+
+    So even a process that is killed leaves nothing behind.
+    """
+    final = check_writable(path)
+    try:
+        os.stat("/proc/self/fd")  # The file gets its name through this folder.
+        mode = final.stat().st_mode & 0o777 if final.exists() else 0o666
+        descriptor = os.open(final.parent, os.O_TMPFILE | os.O_WRONLY, mode)
+    except (AttributeError, OSError):  # The system or the disk has no files without names.
+        descriptor = None
+    if descriptor is None:
+        with atomic_path(final) as temporary, open(temporary, "wb") as file:
+            yield file
+        return
+    with open(descriptor, "wb") as file:
+        yield file
+        file.flush()
+        os.fsync(descriptor)
+        with atomic_path(final) as temporary:
+            temporary.unlink()
+            # Given a descriptor, Python calls linkat, which can follow the link.
+            os.link(f"/proc/self/fd/{descriptor}", temporary, src_dir_fd=descriptor)

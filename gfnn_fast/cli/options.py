@@ -14,6 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+import numpy as np
 import typer
 
 from gfnn_fast._support.text import printable
@@ -176,12 +177,13 @@ def load_graph(source: Source, **overrides: Any) -> "Graph":
 
 
 def _report(name: str, graph: "Graph", facts: list[str]) -> None:
-    cleaning = graph.cleaning
+    cleaning, one_way = graph.cleaning, graph.one_way_edges
+    edges = f"{graph.num_edges:,} {'directed edges' if graph.is_directed else 'edges'}"
     lines = [
-        ", ".join([f"{name}: {graph.num_nodes:,} nodes", f"{graph.num_edges:,} edges", *facts]),
+        ", ".join([f"{name}: {graph.num_nodes:,} nodes", edges, *facts]),
         f"{cleaning.repeats_merged:,} repeats merged, {cleaning.loops_dropped:,} loops dropped, "
-        f"{cleaning.made_undirected:,} edges made undirected, "
-        f"{int((graph.degrees == 0).sum()):,} isolated nodes",
+        f"{one_way:,} edges {'without a reverse' if graph.is_directed else 'made undirected'}, "
+        f"{np.count_nonzero((graph.degrees == 0) & (graph.out_degrees == 0)):,} isolated nodes",
         *(graph.reading.lines() if graph.reading else ()),
     ]
     print("\n  ".join(map(printable, lines)), file=sys.stderr)

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ GENERATORS: dict[str, Callable[..., Dataset]] = {
     "ppi-shape": standins.ppi_shape,
     **{name: partial(standins.dataset, name) for name in standins.SHAPES},
 }
-_OPTIONS_OF_ANY_DATA = ("self_loops", "merge", "unweighted", "inductive")
+_OPTIONS_OF_ANY_DATA = ("self_loops", "merge", "unweighted", "inductive", "directed")
 
 
 def read_tables(
@@ -56,7 +57,8 @@ def load_dataset(source: Any, *, seed: int = 0, progress: bool = True, **options
     name = _known_name(source)
     if name in GENERATORS:
         _fix_layout(source, "generated data", files, reader)
-        return reader.finish(GENERATORS[name](seed=seed), name)
+        data = GENERATORS[name](seed=seed)
+        return reader.finish(replace(data, graph=reader.ready_made(name, data.graph)), name)
     title = name or Path(source).resolve().name
     with _located(source, progress) as path:
         if not (found := find_layout(path)):
@@ -79,7 +81,7 @@ def read_graph(path: Any, *, progress: bool = False, **options: Any) -> Graph:
         _fix_layout(path, "generated data", files, reader)
         reader.notes.append(generators.SYNTHETIC.format(0))
         graph = standins.graph(name)[0] if name in standins.SHAPES else GENERATORS[name]().graph
-        return reader.finish_graph(graph)
+        return reader.finish_graph(reader.ready_made(name, graph))
     with _located(path, progress) as place:
         if not (found := find_layout(place)):
             return pipeline.read_graph(Files(**own_files(place) | files), reader)

@@ -4,13 +4,14 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from gfnn_fast.data import Dataset
 from gfnn_fast.datasets.files import DataError, blaming
 from gfnn_fast.graph import Graph
 from gfnn_fast.graph.building import AsymmetryError
-from gfnn_fast.graph.graph import with_reading
+from gfnn_fast.graph.graph import from_contents, with_reading, without_weights
 from gfnn_fast.graph.weights import first_bad_weight
 from gfnn_fast.reading import Encoding, Options, Reading, flag
 
@@ -38,6 +39,7 @@ class Reader:
         self.options = replace(self.earlier.options if self.earlier else Options(), **options)
         chosen = "weight_column" in self.given or "unweighted" in self.given
         self.record = Reading("edge list", weights_were_chosen=chosen)
+        self.is_two_way = False  # Whether the file declares that none of its edges has a direction.
         self.files: list[str] = []
         self.notes: list[str] = []
 
@@ -87,14 +89,25 @@ class Reader:
         num_nodes: int,
         weights: NDArray[Any] | None = None,
         node_ids: NDArray[Any] | None = None,
+        is_two_way: NDArray[np.bool_] | bool = False,
     ) -> Graph:
-        """The graph of these pairs, under the options for loops, repeats and weights."""
+        """The graph of these pairs, under the options for direction, loops, repeats and weights.
+
+        `is_two_way` marks the pairs that the file declares to have no direction. In a directed
+        graph, each of them is an edge both ways.
+        """
         weights = None if self.options.unweighted else weights
+        is_two_way = is_two_way | self.is_two_way
+        if self.options.directed and np.any(is_two_way):
+            back = is_two_way & (sources != targets)
+            self.notes.append(f"{source}: {back.sum():,} undirected edges run both ways")
+            sources, targets = np.append(sources, targets[back]), np.append(targets, sources[back])
+            weights = None if weights is None else np.append(weights, weights[back])
         with blaming(source):
             return Graph.from_edges(sources, targets, weights, num_nodes, **self._rules(node_ids))
 
     def matrix_graph(self, source: object, matrix: Any, node_ids: Any = None) -> Graph:
-        """The graph of a sparse adjacency matrix, in which an entry on either side is an edge."""
+        """The graph of a sparse adjacency matrix. The entry (i, j) is an edge from i to j."""
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
             raise DataError(
                 f"{source}: an adjacency matrix must be square, not {matrix.shape}; "
@@ -106,6 +119,21 @@ class Reader:
             with suppress(AsymmetryError):
                 return Graph.from_scipy(matrix, **self._rules(node_ids))
             return Graph.from_scipy(matrix, symmetrize=True, **self._rules(node_ids))
+
+    def ready_made(self, source: object, graph: Graph) -> Graph:
+        """A graph that is clean already. It keeps its direction unless an option says otherwise."""
+        options = self.options
+        with blaming(source):
+            if graph.weights is not None and options.unweighted:
+                graph = without_weights(graph)
+            if options.directed is False:
+                return graph.undirected(options.merge)
+        if options.directed and not graph.is_directed:
+            self.notes.append(f"{source} is undirected, so every edge runs both ways")
+            return from_contents(graph.contents._replace(is_directed=True))
+        if graph.is_directed:
+            self.choose(directed=True)
+        return graph
 
     def check_values(self, source: object, matrix: Any) -> None:
         """Make a sparse matrix's values fit to be weights or refuse them, and record if any is."""
@@ -120,11 +148,13 @@ class Reader:
 
     def _rules(self, node_ids: Any) -> dict[str, Any]:
         options = self.options
-        return {"self_loops": options.self_loops, "merge": options.merge, "node_ids": node_ids}
+        rules = {"self_loops": options.self_loops, "merge": options.merge, "node_ids": node_ids}
+        return rules | {"directed": bool(options.directed)}
 
     def finish_graph(self, graph: Graph) -> Graph:
         """The graph, carrying the record."""
-        self.found(options=self.options, one_way_edges=graph.cleaning.made_undirected)
+        self.found(options=self.options, one_way_edges=graph.one_way_edges)
+        self.found(direction="directed" if graph.is_directed else "undirected")
         self.found(files=tuple(self.files), notes=tuple(self.notes))
         return with_reading(graph, self.record)
 

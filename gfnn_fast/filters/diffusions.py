@@ -16,6 +16,8 @@ LONGEST_WALK = 1 << 18
 
 def geometric_walks(stop: float, tol: float) -> Series | None:
     """Walks that end before each step with the chance `stop`."""
+    if stop == 0:
+        return None
     terms = 1.0 if stop == 1 else math.log(tol) / math.log1p(-stop)
     if terms > LONGEST_WALK:
         return None

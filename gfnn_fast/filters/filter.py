@@ -31,8 +31,9 @@ class Filter:
     # Eigenvalues that an approximation must not step over.
     peaks: tuple[float, ...] = field(default=(), compare=False)
     exact: Series | None = field(default=None, compare=False)
-    # For a diffusion, takes a tolerance and gives the response as a mixture of walks.
-    walks: Callable[[float], Series | None] | None = field(default=None, compare=False)
+    # For a diffusion, gives the response within a tolerance as a mixture of walks. The second
+    # argument is the c in one step of a walk, 1 - λ / c.
+    walks: Callable[[float, float], Series | None] | None = field(default=None, compare=False)
     # Whether the response is meant for eigenvalues from 0 to 2 only.
     assumes_normalised: bool = field(default=False, compare=False)
     # Whether the name and arguments fix the response. A user's function may change between calls,

@@ -56,7 +56,7 @@ def ppr(alpha: float, tol: float = _TOL) -> Filter:
         (alpha,),
         lambda lam: alpha / (alpha + (1 - alpha) * lam),
         tol,
-        walks=lambda within: geometric_walks(alpha, within),
+        walks=lambda within, _: geometric_walks(alpha, within),
         assumes_normalised=True,
     )
 
@@ -69,7 +69,7 @@ def heat(t: float, tol: float = _TOL) -> Filter:
         (t,),
         lambda lam: np.exp(-t * lam),
         tol,
-        walks=lambda within: poisson_walks(t, within),
+        walks=lambda within, rate: poisson_walks(rate * t, within),
     )
 
 
@@ -81,7 +81,7 @@ def tikhonov(mu: float, tol: float = _TOL) -> Filter:
         (mu,),
         lambda lam: 1 / (1 + mu * lam),
         tol,
-        walks=lambda within: geometric_walks(1 / (1 + mu), within),
+        walks=lambda within, rate: geometric_walks(1 / (1 + rate * mu), within),
     )
 
 

@@ -15,7 +15,7 @@ class Basis(enum.Enum):
     """What the term k of a series is. The kernel makes each term from the last with one hop."""
 
     POWERS = "λ^k"
-    AVERAGES = "(1 - λ)^k, which is k rounds of averaging over neighbours"
+    AVERAGES = "(1 - λ / c)^k for c = half the spectrum's width: k rounds of averaging"
     CHEBYSHEV = "the Chebyshev polynomial T_k, stretched over the whole spectrum"
 
 

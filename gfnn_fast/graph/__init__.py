@@ -1,4 +1,4 @@
-"""The undirected graph: building, validating and storing it, and cutting parts from it."""
+"""The graph: building, validating and storing it, and cutting parts from it."""
 
 from gfnn_fast.graph.building import Cleaning, Merge, SelfLoops
 from gfnn_fast.graph.graph import Graph, check_graph

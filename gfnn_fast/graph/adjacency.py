@@ -1,8 +1,8 @@
 """The arrays behind a graph.
 
-A graph's adjacency is canonical, which is the only form that the native code trusts: a symmetric
-CSR matrix whose rows rise strictly and whose weights are positive and finite. An entry is one
-stored value, so an edge between two nodes has two.
+A graph's adjacency is canonical, which is the only form that the native code trusts: a CSR
+matrix whose rows rise strictly and whose weights are positive and finite. An entry is one stored
+value, so an undirected edge between two nodes has two.
 """
 
 from typing import Any, NamedTuple
@@ -35,13 +35,21 @@ class Degrees(NamedTuple):
     isolated: int  # How many are zero.
 
 
+class Direction(NamedTuple):
+    """A graph's edges, listed by their targets or by their sources."""
+
+    adjacency: Adjacency
+    degrees: Degrees
+
+    @classmethod
+    def of(cls, adjacency: Adjacency, threads: int | None = None) -> "Direction":
+        sums = _native.degrees(adjacency, threads_for_pass(adjacency.indices.size, threads))
+        return cls(adjacency, Degrees(*sums))
+
+
 def threads_for_pass(entries: int, most: int | None = None) -> int:
     """The threads for one native pass over this many entries."""
     return threads_for(_ADDITIONS_PER_ENTRY * entries, most)
-
-
-def degrees_of(adjacency: Adjacency, threads: int | None = None) -> Degrees:
-    return Degrees(*_native.degrees(adjacency, threads_for_pass(adjacency.indices.size, threads)))
 
 
 def find_flaw(adjacency: Adjacency) -> tuple[int, int] | None:
@@ -49,7 +57,27 @@ def find_flaw(adjacency: Adjacency) -> tuple[int, int] | None:
     return _native.find_flaw(adjacency, threads_for_pass(adjacency.indices.size))
 
 
+def transposed(adjacency: Adjacency) -> Adjacency:
+    indptr, indices, weights = adjacency
+    arrays, *_ = _native.from_pairs(
+        indptr.size - 1,
+        indices,
+        entry_rows(indptr),
+        weights,
+        mirror=False,
+        rules=_native.CleaningRules(keep_loops=True, merge=_native.Merge.refuse, rounding=0),
+        threads=threads_for_pass(indices.size),
+    )
+    return Adjacency(*arrays)
+
+
+def are_transposes(first: Adjacency, second: Adjacency) -> bool:
+    """It is false, too, if a row of either is out of order."""
+    return _native.are_transposes(first, second, threads_for_pass(first.indices.size))
+
+
 def count_edges(adjacency: Adjacency) -> int:
+    """The undirected edges of a symmetric adjacency."""
     return (adjacency.indices.size + _native.count_loops(adjacency)) // 2
 
 

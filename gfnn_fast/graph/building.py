@@ -39,7 +39,7 @@ class AsymmetryError(ValueError):
 
 @dataclass(frozen=True)
 class Cleaning:
-    """What building a graph did to its input. A reversed edge in a list counts as a repeat."""
+    """What building a graph did to its input. Without directions, a reversed edge is a repeat."""
 
     repeats_merged: int = 0
     loops_dropped: int = 0
@@ -52,12 +52,23 @@ class Built(NamedTuple):
 
 
 class Builder:
-    """Builds an adjacency under the user's rules. `ids` name the nodes in errors."""
+    """Builds an adjacency under the user's rules. `ids` name the nodes in errors.
 
-    def __init__(self, self_loops: SelfLoops, merge: Merge, ids: NDArray[Any] | None = None):
+    With `directed`, nothing is mirrored, and row i lists the edges that leave node i.
+    """
+
+    def __init__(
+        self,
+        self_loops: SelfLoops,
+        merge: Merge,
+        ids: NDArray[Any] | None = None,
+        directed: bool = False,
+    ) -> None:
         one_of(self_loops, "self_loops", ("drop", "keep"))
         one_of(merge, "merge", (None, "sum", "max", "mean"))
+        one_of(directed, "directed", (False, True))
         self._self_loops, self._merge, self._ids = self_loops, merge, ids
+        self._directed = directed
 
     def from_edges(
         self,
@@ -66,7 +77,7 @@ class Builder:
         weights: ArrayLike | None,
         num_nodes: int | None,
     ) -> Built:
-        """From undirected pairs, each listed in one direction or in both."""
+        """From pairs. An undirected edge may be listed in one direction or in both."""
         first, second = whole_numbers(sources, "sources"), whole_numbers(targets, "targets")
         if first.size != second.size:
             raise ValueError(f"there are {first.size:,} sources but {second.size:,} targets")
@@ -77,19 +88,23 @@ class Builder:
         values = None if weights is None else np.asarray(weights)
         stored = self._stored_weights(values, first, second)
         rounding = 0.0 if values is None else rounding_of(values.dtype)
+        if self._directed:
+            return self._as_listed(
+                self._group(nodes, first, second, stored, rounding), stored, first
+            )
 
         # A list with both directions of every edge needs no mirroring, which halves the work. The
         # sums of its ends agree, which is quick to see. Merged weights must see both directions.
         if (self._merge is None or stored is None) and first.sum() == second.sum():
-            adjacency, cleaning = self._group(nodes, first, second, stored, rounding, mirror=False)
-            if find_flaw(adjacency) is None:
-                listed = first.size if stored is None else int(np.count_nonzero(stored))
-                repeats = listed - cleaning.loops_dropped - count_edges(adjacency)
-                return Built(adjacency, Cleaning(repeats, cleaning.loops_dropped))
+            built = self._group(nodes, first, second, stored, rounding)
+            if find_flaw(built.adjacency) is None:
+                return self._as_listed(built, stored, first)
         return self._group(nodes, first, second, stored, rounding, mirror=True)
 
     def from_matrix(self, matrix: Any, symmetrize: bool) -> Built:
-        """From a symmetric matrix or, with `symmetrize`, from any matrix's entries as pairs."""
+        """From a matrix as it stands or, with `symmetrize`, from its entries as pairs."""
+        if symmetrize and self._directed:
+            raise ValueError("symmetrize drops the directions that directed keeps; pass only one")
         if not (is_sparse(matrix) or hasattr(matrix, "__array_interface__")):
             raise TypeError(f"expected a SciPy sparse matrix, not {type(matrix).__name__}")
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
@@ -102,18 +117,23 @@ class Builder:
             rows, columns = in_range(cells.row, "row", nodes), in_range(cells.col, "col", nodes)
             return self.from_entries(nodes, rows, columns, cells.data, rounding_of(cells.dtype))
 
-        # Columns serve as rows, since the transpose of a matrix is the same undirected graph.
         indptr, columns = checked_rows(matrix.indptr, matrix.indices, nodes)
         values = matrix.data[: columns.size]
         if values.size != columns.size:
             raise ValueError(f"the matrix has {columns.size:,} indices but {values.size:,} values")
+        if self._directed and matrix.format == "csc":
+            return self.from_edges(columns, entry_rows(indptr), values, nodes)
+        # Here columns may serve as rows, since a matrix's transpose is the same undirected graph.
         if symmetrize:
             return self.from_edges(entry_rows(indptr), columns, values, nodes)
         if (bad := first_bad_weight(values)) is not None:
             raise self._bad_weight(values[bad], entry_rows(indptr)[bad], columns[bad])
         rounding = rounding_of(values.dtype)
         given = Adjacency(indptr, columns, self._unless_all_one(values))
-        return self._symmetric(self.from_rows(given, rounding), rounding)
+        built = self.from_rows(given, rounding)
+        if self._directed:
+            return self._as_listed(built, given.weights, columns)
+        return self._symmetric(built, rounding)
 
     def from_rows(self, rows: Adjacency, rounding: float = 0.0) -> Built:
         """From checked rows in any order. The result is symmetric only if they are."""
@@ -128,10 +148,19 @@ class Builder:
         values: NDArray[Any] | None,
         rounding: float,
     ) -> Built:
-        """From the entries of a matrix that is symmetric within `rounding`."""
+        """From the entries of a matrix. Without directions it is symmetric within `rounding`."""
         stored = self._stored_weights(values, rows, columns)
-        built = self._group(nodes, rows, columns, stored, rounding, mirror=False)
+        built = self._group(nodes, rows, columns, stored, rounding)
+        if self._directed:
+            return self._as_listed(built, stored, rows)
         return self._symmetric(built, rounding)
+
+    def _as_listed(self, built: Built, weights: NDArray[Any] | None, ends: Positions) -> Built:
+        """Count the repeats of entries that were not mirrored: all that did not become an edge."""
+        adjacency, loops = built.adjacency, built.cleaning.loops_dropped
+        listed = ends.size if weights is None else int(np.count_nonzero(weights))
+        edges = adjacency.indices.size if self._directed else count_edges(adjacency)
+        return Built(adjacency, Cleaning(listed - loops - edges, loops))
 
     def _symmetric(self, built: Built, rounding: float) -> Built:
         """Refuse a matrix unless it equals its transpose, or differs from it by rounding only."""
@@ -156,7 +185,8 @@ class Builder:
                 return Built(Adjacency(*evened), built.cleaning)
         raise AsymmetryError(
             f"the matrix is not symmetric: its two entries for the edge {self._edge(*flaw)} "
-            "differ; pass symmetrize=True to treat every entry as an undirected edge"
+            "differ; pass directed=True to keep the directions, or symmetrize=True to treat every "
+            "entry as an undirected edge"
         )
 
     def _group(
@@ -166,7 +196,7 @@ class Builder:
         targets: Positions,
         weights: NDArray[np.float64] | None,
         rounding: float,
-        mirror: bool,
+        mirror: bool = False,
     ) -> Built:
         rules, threads = self._rules(rounding), threads_for_pass(sources.size)
         return self._unpacked(

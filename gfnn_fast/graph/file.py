@@ -1,78 +1,165 @@
-"""The graph file: a fixed header, then arrays that can be mapped in place (docs/formats.md)."""
+"""The graph file: which arrays it holds, and what is checked as it opens (docs/formats.md)."""
 
-import json
 import os
-import struct
-import zlib
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gfnn_fast._support.files import atomic_path
-from gfnn_fast.graph.adjacency import MAX_NODES, Adjacency, checked_rows, find_flaw
+from gfnn_fast._support.files import atomic_file
+from gfnn_fast.graph import format_1
+from gfnn_fast.graph.adjacency import (
+    MAX_NODES,
+    Adjacency,
+    Degrees,
+    Direction,
+    are_transposes,
+    find_flaw,
+)
+from gfnn_fast.graph.building import Cleaning
+from gfnn_fast.graph.container import HEADER, MAGIC, Container, ContainerWriter
+from gfnn_fast.graph.ids import PackedText, checked_ids
 
-_MAGIC = b"gfnngraf"
-_VERSION = 1
-# Magic, version, CRC-32 of the body, then counts of nodes, entries, weights and bytes of ids.
-_HEADER = struct.Struct("<8sIIQQQQ")
+VERSION = 2
+
+_POSITIVE = 5e-324, sys.float_info.max
 
 
-def is_graph_file(path: str | os.PathLike[str]) -> bool:
-    if not Path(path).is_file():
-        return False
+class Origin(NamedTuple):
+    """A graph file, and the checksum that tells it from a later file of the same name."""
+
+    path: Path
+    checksum: int
+
+
+class Contents(NamedTuple):
+    """All that makes a graph. `outgoing` is `incoming` itself if the matrix is symmetric."""
+
+    incoming: Direction
+    outgoing: Direction
+    is_directed: bool
+    cleaning: Cleaning
+    ids: NDArray[Any] | PackedText | None
+    origin: Origin | None = None
+
+
+def write(path: str | os.PathLike[str], contents: Contents) -> None:
+    incoming, outgoing, is_directed, cleaning, ids, _ = contents
+    facts: dict[str, Any] = {
+        "nodes": incoming.degrees.values.size,
+        "directed": is_directed,
+        "cleaning": asdict(cleaning),
+    }
+    with atomic_file(path) as file:
+        writer = ContainerWriter(file)
+        facts["in"] = _write_direction(writer, "in", incoming)
+        if outgoing is not incoming:
+            facts["out"] = _write_direction(writer, "out", outgoing)
+        if isinstance(ids, np.ndarray) and ids.dtype == object:
+            ids = PackedText.of(ids)
+        if isinstance(ids, PackedText):
+            writer.add("id starts", np.int64, [ids.starts])
+            writer.add("id text", np.uint8, [ids.text])
+        elif ids is not None:
+            writer.add("ids", np.int64, [ids])
+        writer.finish(VERSION, facts)
+
+
+def _write_direction(writer: ContainerWriter, name: str, direction: Direction) -> dict[str, Any]:
+    """Write its arrays, and return the facts that go with them."""
+    indptr, indices, weights = direction.adjacency
+    writer.add(f"{name} indptr", np.int64, [indptr])
+    writer.add(f"{name} indices", np.int32, [indices])
+    if weights is not None:
+        writer.add(f"{name} weights", np.float64, [weights])
+    writer.add(f"{name} degrees", np.float64, [direction.degrees.values])
+    return dict(zip(Degrees._fields[1:], direction.degrees[1:], strict=True))
+
+
+def read(path: str | os.PathLike[str]) -> Contents:
     with open(path, "rb") as file:
-        return file.read(len(_MAGIC)) == _MAGIC
+        version, checksum = _header(path, file.read(HEADER.size))
+        content = np.asarray(np.memmap(file, np.uint8, "r"))
+    origin = Origin(Path(path).resolve(), checksum)
+    with _blaming(path):
+        if version == 1:
+            adjacency, names = format_1.parse(content)
+            both, ids = Direction.of(adjacency), checked_ids(names, adjacency.indptr.size - 1)
+            return Contents(both, both, False, Cleaning(), ids, origin)
+        return _parse(Container(content), origin)
 
 
-def write(path: str | os.PathLike[str], adjacency: Adjacency, ids: NDArray[Any] | None) -> None:
-    indptr, indices, weights = adjacency
-    values = np.empty(0) if weights is None else weights
-    names = b"" if ids is None else json.dumps(ids.tolist(), separators=(",", ":")).encode()
-    counts = indptr.size - 1, indices.size, values.size, len(names)
-    checksum = 0
-    with atomic_path(path) as temporary, open(temporary, "wb") as file:
-        file.seek(_HEADER.size)
-        for part in (indptr.data, values.data, indices.data, names):
-            checksum = zlib.crc32(part, checksum)
-            file.write(part)
-        file.seek(0)
-        file.write(_HEADER.pack(_MAGIC, _VERSION, checksum, *counts))
-
-
-def read(path: str | os.PathLike[str]) -> tuple[Adjacency, list[int | str] | None]:
-    with open(path, "rb") as file:
-        header = file.read(_HEADER.size)
-        if len(header) < _HEADER.size or not header.startswith(_MAGIC):
-            raise ValueError(f"{path} was not written by Graph.save; read_graph opens edge lists")
-        _, version, checksum, *counts = _HEADER.unpack(header)
-        if version != _VERSION:
-            raise ValueError(
-                f"{path} has format version {version}, and this release reads version {_VERSION}; "
-                "upgrade gfnn-fast"
-            )
-        body = np.asarray(np.memmap(file, np.uint8, "r"))[_HEADER.size :]
+def is_unchanged(origin: Origin) -> bool:
+    """Whether the path still leads to the file that was opened."""
     try:
-        return _parse(body, checksum, *counts)
-    except ValueError as error:
-        raise ValueError(f"{path} is damaged: {error}") from None
+        with open(origin.path, "rb") as file:
+            return _header(origin.path, file.read(HEADER.size))[1] == origin.checksum
+    except (OSError, ValueError):
+        return False
 
 
-def _parse(
-    body: NDArray[np.uint8], checksum: int, nodes: int, entries: int, weights: int, id_bytes: int
-) -> tuple[Adjacency, list[int | str] | None]:
-    sizes = [8 * (nodes + 1), 8 * weights, 4 * entries, id_bytes]
-    if sum(sizes) != body.size or weights not in (0, entries) or nodes > MAX_NODES:
-        raise ValueError("its length does not match its header")
-    if zlib.crc32(body.data) != checksum:
-        raise ValueError("its checksum is wrong")
-    starts, values, columns, names = np.split(body, np.cumsum(sizes[:-1]))
-    indptr, indices = checked_rows(starts.view(np.int64), columns.view(np.int32), nodes)
-    stored = values.view(np.float64)
-    adjacency = Adjacency(indptr, indices, stored if weights else None)
-    if weights and not 0 < stored.min() <= stored.max() < np.inf:
-        raise ValueError("a weight is not positive and finite")
-    if indices.size != entries or find_flaw(adjacency) is not None:
+def _header(path: str | os.PathLike[str], header: bytes) -> tuple[int, int]:
+    """The version and the checksum, which have the same places in every version."""
+    if len(header) < HEADER.size or not header.startswith(MAGIC):
+        raise ValueError(f"{path} was not written by Graph.save; read_graph opens edge lists")
+    _, version, checksum, _ = HEADER.unpack(header)
+    if not 1 <= version <= VERSION:
+        raise ValueError(
+            f"{path} has format version {version}, and this release reads up to {VERSION}; "
+            "upgrade gfnn-fast"
+        )
+    return version, checksum
+
+
+@contextmanager
+def _blaming(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ValueError(f"{path} is damaged: {cause}") from None
+
+
+def _parse(container: Container, origin: Origin) -> Contents:
+    facts, nodes = container.facts, container.facts["nodes"]
+    if not 0 <= nodes <= MAX_NODES:
+        raise ValueError("its number of nodes is out of range")
+    incoming = outgoing = _read_direction(container, "in", nodes)
+    if "out" in facts:
+        outgoing = _read_direction(container, "out", nodes)
+        if not (facts["directed"] and are_transposes(incoming.adjacency, outgoing.adjacency)):
+            raise ValueError("its incoming and outgoing edges do not match, or are out of order")
+    elif find_flaw(incoming.adjacency) is not None:
         raise ValueError("its edges are not symmetric and in order")
-    return adjacency, json.loads(names.tobytes()) if id_bytes else None
+
+    ids: NDArray[Any] | PackedText | None = None
+    if "ids" in container:
+        ids = container.read("ids", np.int64, nodes)
+    elif "id starts" in container:
+        starts = _read_starts(container, "id starts", nodes)
+        ids = PackedText(starts, container.read("id text", np.uint8, starts[-1]))
+    cleaning = Cleaning(**facts["cleaning"])
+    return Contents(incoming, outgoing, bool(facts["directed"]), cleaning, ids, origin)
+
+
+def _read_direction(container: Container, name: str, nodes: int) -> Direction:
+    indptr = _read_starts(container, f"{name} indptr", nodes)
+    indices = container.read(f"{name} indices", np.int32, indptr[-1], (0, nodes - 1))
+    weights = None
+    if f"{name} weights" in container:
+        weights = container.read(f"{name} weights", np.float64, indices.size, _POSITIVE)
+    degrees = container.read(f"{name} degrees", np.float64, nodes, (0, _POSITIVE[1]))
+    return Direction(Adjacency(indptr, indices, weights), Degrees(degrees, **container.facts[name]))
+
+
+def _read_starts(container: Container, name: str, nodes: int) -> NDArray[np.int64]:
+    """Where each node's part of another array starts, and where the last one ends."""
+    starts = container.read(name, np.int64, nodes + 1)
+    if starts[0] != 0 or (starts[1:] < starts[:-1]).any():
+        raise ValueError(f"the array {name!r} does not rise from 0")
+    return starts

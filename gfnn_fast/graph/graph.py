@@ -1,4 +1,4 @@
-"""The undirected graph, which is validated once and never changes."""
+"""The graph, which is validated once and never changes."""
 
 import itertools
 import os
@@ -14,9 +14,20 @@ from numpy.typing import ArrayLike, NDArray
 from gfnn_fast import _native
 from gfnn_fast._support.arguments import node_positions
 from gfnn_fast.graph import file
-from gfnn_fast.graph.adjacency import Adjacency, Degrees, as_csr, count_edges, degrees_of
+from gfnn_fast.graph.adjacency import (
+    Adjacency,
+    Degrees,
+    Direction,
+    as_csr,
+    count_edges,
+    entry_rows,
+    find_flaw,
+    threads_for_pass,
+    transposed,
+)
 from gfnn_fast.graph.building import Builder, Cleaning, Merge, SelfLoops
-from gfnn_fast.graph.ids import IdIndex, checked_ids, split_side_ids
+from gfnn_fast.graph.file import Contents
+from gfnn_fast.graph.ids import IdIndex, PackedText, checked_ids, split_side_ids
 from gfnn_fast.graph.parts import induced
 from gfnn_fast.reading import Reading
 
@@ -30,25 +41,33 @@ living_graphs: "WeakValueDictionary[int, Graph]" = WeakValueDictionary()
 
 
 class Graph:
-    """An undirected graph with positive weights. Its nodes are the positions 0 to n - 1.
+    """A graph with positive weights. Its nodes are the positions 0 to n - 1.
 
     Build one with `from_edges`, `from_scipy` or `open`. `indptr`, `indices` and `weights` are its
-    symmetric adjacency matrix as read-only CSR arrays; `weights` is None when all are 1.
-    `reading` records how a reader made the graph, and is None if none did.
+    adjacency matrix as read-only CSR arrays, in which row i has the edges that leave node i;
+    `weights` is None when all are 1. `degrees` sums the weights of the edges that enter each node,
+    and `out_degrees` of those that leave it. `reading` records how a reader made the graph, and is
+    None if none did.
     """
 
     num_nodes: int
+    is_directed: bool
     indptr: NDArray[np.int64]
     indices: NDArray[np.int32]
     weights: NDArray[np.float64] | None
     degrees: NDArray[np.float64]
+    out_degrees: NDArray[np.float64]
     cleaning: Cleaning
     reading: Reading | None
-    # For the rest of the package.
+    # For the rest of the package. A node gathers along its incoming edges, so `adjacency` and
+    # `degree_summary` are those of `incoming`.
+    contents: Contents
+    incoming: Direction
+    outgoing: Direction
+    is_symmetric: bool  # Whether it is undirected, or has an equal edge against each of its edges.
     adjacency: Adjacency
     degree_summary: Degrees
     serial: int
-    _ids: NDArray[Any] | None
 
     def __init__(self, *_: NoReturn, **__: NoReturn) -> None:
         raise TypeError("build a graph with Graph.from_edges, Graph.from_scipy or Graph.open")
@@ -61,21 +80,22 @@ class Graph:
         weights: ArrayLike | None = None,
         num_nodes: int | None = None,
         *,
+        directed: bool = False,
         self_loops: SelfLoops = "drop",
         merge: Merge = None,
         node_ids: ArrayLike | None = None,
     ) -> "Graph":
-        """Build a graph from undirected pairs of positions.
+        """Build a graph from pairs of positions. With `directed`, edges run from source to target.
 
-        A pair that is repeated or reversed counts once, and a weight of zero is no edge. Repeats
-        with different weights are refused unless `merge` is "sum", "max" or "mean". Without
-        weights, "sum" counts the repeats. `node_ids` names the node at each position, with whole
-        numbers or text.
+        A pair that is repeated counts once, and so does one that is reversed in an undirected
+        graph. A weight of zero is no edge. Repeats with different weights are refused unless
+        `merge` is "sum", "max" or "mean". Without weights, "sum" counts the repeats. `node_ids`
+        names the node at each position, with whole numbers or text.
         """
         ids = checked_ids(node_ids, num_nodes)
         nodes = num_nodes if ids is None else ids.size
-        built = Builder(self_loops, merge, ids).from_edges(sources, targets, weights, nodes)
-        return assemble(*built, ids)
+        builder = Builder(self_loops, merge, ids, directed)
+        return assemble(*builder.from_edges(sources, targets, weights, nodes), ids, None, directed)
 
     @classmethod
     def from_scipy(
@@ -83,47 +103,82 @@ class Graph:
         matrix: Any,
         symmetrize: bool = False,
         *,
+        directed: bool = False,
         self_loops: SelfLoops = "drop",
         merge: Merge = None,
         node_ids: ArrayLike | None = None,
     ) -> "Graph":
         """Build a graph from a copy of a square matrix.
 
-        A matrix that differs from its transpose by more than rounding is refused unless
-        `symmetrize` is set, which reads each entry as a pair of `from_edges`.
+        With `directed`, the entry (i, j) is the edge from i to j. Otherwise a matrix that differs
+        from its transpose by more than rounding is refused unless `symmetrize` is set, which reads
+        each entry as a pair of `from_edges`.
         """
         ids = None if node_ids is None else checked_ids(node_ids, matrix.shape[0])
-        return assemble(*Builder(self_loops, merge, ids).from_matrix(matrix, symmetrize), ids)
+        builder = Builder(self_loops, merge, ids, directed)
+        return assemble(*builder.from_matrix(matrix, symmetrize), ids, None, directed)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> "Graph":
-        """Map a file written by `save` into memory, and check it."""
-        arrays, ids = file.read(path)
-        return assemble(arrays, Cleaning(), checked_ids(ids, arrays.indptr.size - 1))
+        """Map a file written by `save` or `build_graph` into memory, and check it."""
+        return from_contents(file.read(path))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the graph and its ids to one versioned file, by convention `NAME.graph`."""
-        file.write(path, self.adjacency, self._ids)
+        file.write(path, self.contents)
+
+    def reverse(self) -> "Graph":
+        """The graph with every edge turned round. It shares this one's memory."""
+        return self if self.is_symmetric else self._reversed
+
+    @cached_property
+    def _reversed(self) -> "Graph":
+        swapped = self.contents._replace(incoming=self.outgoing, outgoing=self.incoming)
+        return from_contents(swapped._replace(origin=None), self.reading)
+
+    def undirected(self, merge: Merge = None) -> "Graph":
+        """The graph without directions. Two opposite edges are repeats, as in `from_edges`."""
+        builder = Builder("keep", merge, self.node_ids if self.has_own_ids else None)
+        if not self.is_directed:
+            return self
+        sources = entry_rows(self.indptr)
+        built = builder.from_edges(sources, self.indices, self.weights, self.num_nodes)
+        return assemble(*built, self.contents.ids, self.reading and self.reading.undirected())
 
     @cached_property
     def num_edges(self) -> int:
-        """Each pair counts once, and so does a kept loop."""
-        return count_edges(self.adjacency)
+        """An undirected pair counts once, and so does a kept loop."""
+        return self.indices.size if self.is_directed else count_edges(self.adjacency)
+
+    @cached_property
+    def one_way_edges(self) -> int:
+        """How many edges have no reverse or, in an undirected graph, were given without one."""
+        if not self.is_directed:
+            return self.cleaning.made_undirected
+        threads = threads_for_pass(self.indices.size)
+        return _native.count_one_way(self.adjacency, self.outgoing.adjacency, threads)
 
     @cached_property
     def components(self) -> NDArray[np.int32]:
-        """Each node's connected component, numbered in order of first appearance."""
-        return _frozen(_native.components(self.adjacency))
+        """Each node's connected component, numbered in order of first appearance.
+
+        Directions play no part.
+        """
+        both_ways = self if self.is_symmetric else self.undirected("max")
+        return _frozen(_native.components(both_ways.adjacency))
 
     @property
     def has_own_ids(self) -> bool:
         """Whether the ids differ from the positions."""
-        return self._ids is not None
+        return self.contents.ids is not None
 
     @cached_property
     def node_ids(self) -> NDArray[Any]:
         """The user's id of each position: int64, or text in an object array."""
-        return _frozen(np.arange(self.num_nodes)) if self._ids is None else self._ids
+        ids = self.contents.ids
+        if ids is None:
+            return _frozen(np.arange(self.num_nodes))
+        return _frozen(ids.decoded()) if isinstance(ids, PackedText) else ids
 
     def index_of(self, ids: Iterable[int | str] | int | str) -> NDArray[np.int64]:
         """The positions of the nodes with these ids. The number 7 and the text "7" are one id."""
@@ -150,26 +205,28 @@ class Graph:
         """The graph among these nodes, which take this order and keep their ids."""
         kept = node_positions(positions, "positions", self.num_nodes)
         ids = checked_ids(self.node_ids[kept], kept.size)
-        part = induced(self.adjacency, kept)
+        part = induced(self.outgoing.adjacency, kept)
         # The rows are in order only if the positions rise, and the weights may now all be 1.
-        return assemble(*Builder("keep", None).from_rows(part), ids, self.reading)
+        return assemble(*Builder("keep", None).from_rows(part), ids, self.reading, self.is_directed)
 
     def to_scipy(self) -> "sp.csr_array[np.float64]":
-        """A copy of the symmetric adjacency matrix."""
-        return as_csr(self.adjacency)
+        """A copy of the adjacency matrix, whose entry (i, j) is the edge from i to j."""
+        return as_csr(self.outgoing.adjacency)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a Graph is immutable; build a new one")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return assemble, (self.adjacency, self.cleaning, self._ids, self.reading)
+        rows, ids = self.outgoing.adjacency, self.contents.ids
+        return assemble, (rows, self.cleaning, ids, self.reading, self.is_directed)
 
     def __deepcopy__(self, memo: object) -> "Graph":
         return self
 
     def __repr__(self) -> str:
+        directed = ", directed" if self.is_directed else ""
         weighted = "" if self.weights is None else ", weighted"
-        return f"Graph({self.num_nodes:,} nodes, {self.num_edges:,} edges{weighted})"
+        return f"Graph({self.num_nodes:,} nodes, {self.num_edges:,} edges{directed}{weighted})"
 
 
 def check_graph(graph: object) -> None:
@@ -181,46 +238,70 @@ def check_graph(graph: object) -> None:
 
 
 def with_node_ids(graph: Graph, ids: ArrayLike) -> Graph:
-    return assemble(graph.adjacency, graph.cleaning, checked_ids(ids, graph.num_nodes))
+    own = _unless_positions(checked_ids(ids, graph.num_nodes))
+    return from_contents(graph.contents._replace(ids=own))
 
 
 def with_reading(graph: Graph, reading: Reading) -> Graph:
-    return assemble(graph.adjacency, graph.cleaning, graph._ids, reading)
+    return from_contents(graph.contents, reading)
+
+
+def without_weights(graph: Graph) -> Graph:
+    rows = graph.outgoing.adjacency._replace(weights=None)
+    return assemble(rows, graph.cleaning, graph.contents.ids, graph.reading, graph.is_directed)
 
 
 def assemble(
-    adjacency: Adjacency,
+    rows: Adjacency,
     cleaning: Cleaning,
-    ids: NDArray[Any] | None,
+    ids: NDArray[Any] | PackedText | None,
     reading: Reading | None = None,
+    directed: bool = False,
 ) -> Graph:
-    """The graph of a canonical adjacency and checked ids, which it takes over."""
-    degrees = degrees_of(adjacency)
-    if degrees.greatest > _HIGHEST_DEGREE:
-        raise ValueError(
-            f"the weights at node {np.argmax(degrees.values)} sum past 1e300; scale them down"
-        )
-    if ids is not None and ids.dtype != object and np.array_equal(ids, np.arange(ids.size)):
-        ids = None
-    for array in (*adjacency, degrees.values, ids):
-        if array is not None:
-            _frozen(array)
+    """The graph of canonical rows of outgoing edges and of checked ids, which it takes over."""
+    incoming = outgoing = Direction.of(rows)
+    if directed and find_flaw(rows) is not None:
+        incoming = Direction.of(transposed(rows))
+    contents = Contents(incoming, outgoing, bool(directed), cleaning, _unless_positions(ids))
+    return from_contents(contents, reading)
+
+
+def from_contents(contents: Contents, reading: Reading | None = None) -> Graph:
+    incoming, outgoing = contents.incoming, contents.outgoing
+    for direction in (incoming,) if incoming is outgoing else (incoming, outgoing):
+        if direction.degrees.greatest > _HIGHEST_DEGREE:
+            node = np.argmax(direction.degrees.values)
+            raise ValueError(f"the weights at node {node} sum past 1e300; scale them down")
+        for array in (*direction.adjacency, direction.degrees.values, contents.ids):
+            if isinstance(array, np.ndarray):
+                _frozen(array)
     graph = object.__new__(Graph)
     vars(graph).update(
-        num_nodes=degrees.values.size,
-        indptr=adjacency.indptr,
-        indices=adjacency.indices,
-        weights=adjacency.weights,
-        degrees=degrees.values,
-        cleaning=cleaning,
+        num_nodes=incoming.degrees.values.size,
+        is_directed=contents.is_directed,
+        indptr=outgoing.adjacency.indptr,
+        indices=outgoing.adjacency.indices,
+        weights=outgoing.adjacency.weights,
+        degrees=incoming.degrees.values,
+        out_degrees=outgoing.degrees.values,
+        cleaning=contents.cleaning,
         reading=reading,
-        adjacency=adjacency,
-        degree_summary=degrees,
+        contents=contents,
+        incoming=incoming,
+        outgoing=outgoing,
+        is_symmetric=incoming is outgoing,
+        adjacency=incoming.adjacency,
+        degree_summary=incoming.degrees,
         serial=next(_serials),
-        _ids=ids,
     )
     living_graphs[graph.serial] = graph
     return graph
+
+
+def _unless_positions(ids: NDArray[Any] | PackedText | None) -> NDArray[Any] | PackedText | None:
+    if isinstance(ids, np.ndarray) and ids.dtype != object:
+        return None if np.array_equal(ids, np.arange(ids.size)) else ids
+    return ids
 
 
 def _frozen(array: NDArray[_Item]) -> NDArray[_Item]:

@@ -1,12 +1,29 @@
 """The names that users give their nodes: whole numbers, or else text."""
 
 from functools import cached_property
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gfnn_fast._support.text import printable
+
+
+class PackedText(NamedTuple):
+    """Text ids as UTF-8, end to end. A file keeps them so, and they are decoded on first use."""
+
+    starts: NDArray[np.int64]  # Of each id, and then the end of the last.
+    text: NDArray[np.uint8]
+
+    @classmethod
+    def of(cls, ids: NDArray[Any]) -> "PackedText":
+        encoded = [name.encode(errors="surrogatepass") for name in ids.tolist()]
+        return cls(np.cumsum([0, *map(len, encoded)]), np.frombuffer(b"".join(encoded), np.uint8))
+
+    def decoded(self) -> NDArray[Any]:
+        text, spans = self.text.tobytes(), pairwise(self.starts.tolist())
+        return np.array([text[a:b].decode(errors="surrogatepass") for a, b in spans], object)
 
 
 def checked_ids(given: ArrayLike | None, num_nodes: int | None) -> NDArray[Any] | None:

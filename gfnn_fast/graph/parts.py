@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gfnn_fast import _native
-from gfnn_fast.graph.adjacency import Adjacency, as_csr, threads_for_pass
+from gfnn_fast.graph.adjacency import Adjacency, as_csr, entry_rows, threads_for_pass
 
 BALL_BYTES_PER_ENTRY = 64  # The most that finding a ball and cutting it out hold, for each entry.
 
@@ -64,6 +64,21 @@ def induced(
     return Adjacency(
         *_native.induced(adjacency, chosen, keeps_row, threads_for_pass(entries, threads))
     )
+
+
+def strong_components(adjacency: Adjacency) -> NDArray[np.int32]:
+    """A number for each node, which it shares with those that it can reach and be reached from."""
+    from scipy.sparse.csgraph import connected_components
+
+    return np.asarray(connected_components(as_csr(adjacency), connection="strong")[1], np.int32)
+
+
+def within_parts(adjacency: Adjacency, parts: NDArray[np.int32]) -> Adjacency:
+    """The edges whose two ends have the same number in `parts`."""
+    indptr, indices, weights = adjacency
+    is_kept = parts[entry_rows(indptr)] == parts[indices]
+    starts = np.concatenate([[0], np.cumsum(is_kept)])[indptr]
+    return Adjacency(starts, indices[is_kept], None if weights is None else weights[is_kept])
 
 
 class Components:

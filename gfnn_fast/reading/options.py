@@ -25,6 +25,7 @@ class Options:
     columns: list[str] | None = option("Use only these as features.", "COLUMN")
     ignore: list[str] | None = option("Leave these columns out.", "COLUMN")
     unweighted: bool = option("Give every edge weight 1.", default=False)
+    directed: bool | None = option("Keep each edge's direction, from its first end to its second.")
     merge: Literal["sum", "max", "mean"] | None = option("Combine a repeated pair's weights.")
     self_loops: Literal["drop", "keep"] = option("The input's own loops.", default="drop")
     bipartite: bool | None = option("Keep the ids of the edges' two columns apart.")

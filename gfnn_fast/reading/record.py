@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gfnn_fast._support.text import printable
@@ -16,8 +16,8 @@ class Reading:
 
     format: str
     options: Options = field(default_factory=Options)  # Those given, and those recognised.
-    direction: str = "undirected"
-    one_way_edges: int = 0  # The edges that were listed in one direction only.
+    direction: str = "undirected"  # Or "directed".
+    one_way_edges: int = 0  # The edges that were listed without their reverse.
     sides: tuple[str, ...] = ()  # The names of a two-sided graph's sides.
     class_names: tuple[str, ...] = ()
     encoding: Encoding | None = None
@@ -32,6 +32,10 @@ class Reading:
         """What reading other files needs, without the notes, which may name files and nodes."""
         kept = ("format", "options", "direction", "sides", "class_names", "had_weights")
         return Reading(**{name: getattr(self, name) for name in kept})
+
+    def undirected(self) -> "Reading":
+        """The record of the same files, read without their directions."""
+        return replace(self, direction="undirected", options=replace(self.options, directed=False))
 
     def lines(self) -> list[str]:
         """The record in words. The first line has the options as a command takes them."""

@@ -8,7 +8,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gfnn_fast._engine.laplacian import Norm, augmented_degrees, check_laplacian, laplacian
+from gfnn_fast._engine.laplacian import (
+    Norm,
+    augmented_degrees,
+    check_laplacian,
+    laplacian,
+    require_symmetric,
+)
 from gfnn_fast._engine.operator import ALL_NODES, Operator
 from gfnn_fast._engine.precision import FLOAT64
 from gfnn_fast._support.arguments import one_of, real_number, whole_number
@@ -69,6 +75,7 @@ def eigenpairs(
         Below the default, it also keeps LAPACK from taking over a slow search.
     """
     check_laplacian(graph, norm, gamma)
+    require_symmetric(graph, "eigenpairs need")
     symmetric = laplacian(graph, "none" if norm == "none" else "sym", gamma)
     one_of(which, "which", ("low", "high"))
     k = whole_number(k, "k", least=1)

@@ -4,6 +4,9 @@ S = D̃^(-1/2) Ã D̃^(-1/2) is symmetric and its powers have the diagonals of P
 P^(a+b)(i, i) = Σ_j S^a(i, j) S^b(i, j). A return after t steps therefore costs only t/2 hops, and
 the first of those is a slice of S itself. Components never mix, so they share columns: a node's
 column is its rank in its component.
+
+A directed graph has no such symmetry, so all t hops are made and the diagonal is read off. But a
+walk that returns stays within one strongly connected component, so only those edges are used.
 """
 
 from collections.abc import Sequence
@@ -15,7 +18,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from gfnn_fast._engine.cpu import Prepared
-from gfnn_fast._engine.expansion import terms_of
+from gfnn_fast._engine.expansion import chosen_terms, terms_of
 from gfnn_fast._engine.laplacian import laplacian
 from gfnn_fast._engine.layouts import PANEL_COLUMNS
 from gfnn_fast._engine.operator import Operator
@@ -24,7 +27,7 @@ from gfnn_fast._support.progress import Advance, Progress, reporting
 from gfnn_fast._support.resources import format_size
 from gfnn_fast.filters.series import Basis
 from gfnn_fast.graph import Graph
-from gfnn_fast.graph.parts import Components
+from gfnn_fast.graph.parts import Components, strong_components, within_parts
 
 # Up to this size a whole identity matrix goes through the kernel in less time than it takes to
 # find the components and slice S.
@@ -46,11 +49,11 @@ class SizeClass:
     cost: int  # The additions for one hop on all columns.
 
 
-def size_classes(graph: Graph) -> list[SizeClass]:
+def size_classes(graph: Graph, components: NDArray[np.int32]) -> list[SizeClass]:
     """Sizes within a factor of two go together, and so do all that fit in one panel."""
-    sizes = np.bincount(graph.components)[graph.components]
+    sizes = np.bincount(components)[components]
     octaves = np.ceil(np.log2(np.maximum(sizes, PANEL_COLUMNS)))
-    row_costs = np.diff(graph.indptr) + ROW_COST
+    row_costs = np.diff(graph.adjacency.indptr) + ROW_COST
     classes = []
     for octave in np.unique(octaves):
         nodes = np.flatnonzero(octaves == octave).astype(np.int32)
@@ -64,8 +67,12 @@ def exact_cost(graph: Graph, longest_step: int) -> int:
     if graph.num_nodes <= SMALL_NODES:
         per_hop = graph.num_nodes * (graph.indices.size + ROW_COST * graph.num_nodes)
     else:
-        per_hop = sum(each.cost for each in size_classes(graph))
-    return per_hop * max(1, (longest_step - 1) // 2)
+        per_hop = sum(each.cost for each in size_classes(graph, _components(graph)))
+    return per_hop * max(1, (longest_step - 1) // 2 if graph.is_symmetric else longest_step)
+
+
+def _components(graph: Graph) -> NDArray[np.int32]:
+    return graph.components if graph.is_symmetric else strong_components(graph.adjacency)
 
 
 def exact_diagonals(
@@ -84,22 +91,29 @@ def exact_diagonals(
     """
     if dtype is None:
         dtype = FLOAT64 if exact_cost(graph, steps[-1]) <= CHEAP_COST else FLOAT32
-    operator, nodes = laplacian(graph, "sym", gamma), graph.num_nodes
+    operator, nodes = (
+        laplacian(graph, "sym" if graph.is_symmetric else "rw", gamma),
+        graph.num_nodes,
+    )
     returns = np.zeros((len(steps), nodes))
-    if nodes <= SMALL_NODES and memory is None:
+    if nodes <= SMALL_NODES and memory is None and graph.is_symmetric:
         powers = _prepare_powers(operator, steps[-1], nodes, dtype, threads, calls=1)
         with reporting(progress, _DESCRIPTION):
             powers.add_dots(np.eye(nodes, dtype=powers.dtype), steps, returns, of_rows=True)
         return np.minimum(returns, 1, out=returns).T
 
-    classes = size_classes(graph)
-    widths = [_block_width(each, dtype.itemsize, memory) for each in classes]
-    ranks = Components(graph.components).ranks()
+    components = _components(graph)
+    classes, ranks = size_classes(graph, components), Components(components).ranks()
+    class_returns, results = _class_returns, 0
+    if not graph.is_symmetric:
+        operator = operator.on(within_parts(graph.adjacency, components))
+        class_returns, results = _directed_class_returns, len(steps)
+    widths = [_block_width(each, results, dtype.itemsize, memory) for each in classes]
     total_cost = sum(each.cost for each in classes)
     with reporting(progress, _DESCRIPTION, total_cost) as advance:
         for each, width in zip(classes, widths, strict=True):
             part = operator if len(classes) == 1 else operator.restrict(each.nodes, None, threads)
-            returns[:, each.nodes] = _class_returns(
+            returns[:, each.nodes] = class_returns(
                 part, each, ranks[each.nodes], steps, width, dtype, threads, advance
             )
     return np.clip(returns, 0, 1, out=returns).T
@@ -140,6 +154,31 @@ def _class_returns(
     return returns
 
 
+def _directed_class_returns(
+    operator: Operator,
+    size_class: SizeClass,
+    ranks: NDArray[np.int32],
+    steps: Sequence[int],
+    width: int,
+    dtype: np.dtype[Any],
+    threads: int | None,
+    advance: Advance,
+) -> NDArray[np.float64]:
+    """The same for a directed graph. Only the rows of the nodes that start a block are read."""
+    returns, starts = np.zeros((len(steps), ranks.size)), range(0, size_class.columns, width)
+    powers = operator.prepare(chosen_terms(steps), width, dtype, threads, len(starts))
+    block = np.zeros((ranks.size, width), powers.dtype)
+    for start in starts:
+        nodes = np.flatnonzero((ranks >= start) & (ranks < start + width)).astype(np.int32)
+        columns = ranks[nodes] - start
+        block[nodes, columns] = 1
+        for step, rows in enumerate(powers(block, rows=nodes)):
+            returns[step, nodes] = rows[np.arange(nodes.size), columns]
+        block[nodes, columns] = 0
+        advance(size_class.cost / len(starts))
+    return returns
+
+
 def _prepare_powers(
     operator: Operator,
     highest_order: int,
@@ -153,8 +192,11 @@ def _prepare_powers(
     return operator.prepare(terms, columns, dtype, threads, calls)
 
 
-def _block_width(size_class: SizeClass, itemsize: int, memory: int | None) -> int:
-    column_bytes = 2 * size_class.nodes.size * itemsize
+def _block_width(size_class: SizeClass, results: int, itemsize: int, memory: int | None) -> int:
+    """Each of the `results` has a row for each node that a block starts from."""
+    nodes = size_class.nodes.size
+    starting = min(nodes, 2 * nodes * WIDEST_BLOCK // size_class.columns)
+    column_bytes = (2 * nodes + results * starting) * itemsize
     if memory is not None and memory < column_bytes:
         raise ValueError(
             f"memory= is too small for one column of this graph; "

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from gfnn_fast._engine.laplacian import check_laplacian
+from gfnn_fast._engine.laplacian import check_laplacian, require_symmetric
 from gfnn_fast._support.arguments import one_of, real_number, whole_number
 from gfnn_fast._support.progress import Progress, reporting
 from gfnn_fast._support.resources import parse_size, require_memory, thread_count
@@ -53,7 +53,7 @@ def return_probability(
         raise ValueError("a graph without nodes has no return probability")
 
     value, stderr = np.zeros((2, distinct.size))
-    if method == "exact" or (method == "auto" and _is_cheap(graph, distinct, CHEAP_COST)):
+    if _is_exact(graph, method, distinct, CHEAP_COST):
         returns = exact_diagonals(
             graph,
             distinct.tolist(),
@@ -104,6 +104,9 @@ def node_return_probabilities(
     `method="auto"` is exact where that is affordable, and otherwise sends `walks` walks from each
     node; the result's `method` says which. `memory` bounds the exact method's blocks of columns,
     and `dtype` is their precision: by default float64 for a small job and float32 for a large one.
+
+    P is the matrix of `low_pass(1)`, so on a directed graph a walk goes back along incoming edges.
+    Pass `graph.reverse()` for walks along outgoing ones. Only the exact method takes such a graph.
     """
     distinct, order = _check(graph, steps, gamma, method, seed, threads)
     walks = whole_number(walks, "walks", 4, MOST_WALKS)
@@ -117,7 +120,7 @@ def node_return_probabilities(
     require_memory(needed, f"the result of {job}", "ask for fewer steps or walks")
 
     limit = max(AFFORDABLE_COST, ADDITIONS_PER_MOVE * graph.num_nodes * moves_per_node)
-    if method == "exact" or (method == "auto" and _is_cheap(graph, distinct, limit)):
+    if _is_exact(graph, method, distinct, limit):
         value = exact_diagonals(
             graph,
             distinct.tolist(),
@@ -167,8 +170,15 @@ def _check(
     return np.unique(np.array(checked, np.int64), return_inverse=True)
 
 
-def _is_cheap(graph: Graph, steps: NDArray[np.int64], limit: int) -> bool:
+def _is_exact(graph: Graph, method: Method, steps: NDArray[np.int64], limit: int) -> bool:
+    """Whether to compute exact values, which "auto" does up to a cost of `limit`."""
     longest = int(steps[-1])
-    if longest <= _LAST_CLOSED_FORM:
+    if not graph.is_symmetric:
+        limit = max(limit, AFFORDABLE_COST)  # There is no other method.
+    elif longest <= _LAST_CLOSED_FORM:
         limit = CHEAP_COST  # The formulas beat any exact job that is not small.
-    return exact_cost(graph, longest) <= limit
+    if method == "exact" or (method == "auto" and exact_cost(graph, longest) <= limit):
+        return True
+    slow = "method='exact' works here, but slowly; " if method == "auto" else ""
+    require_symmetric(graph, f"{slow}sampled walks need")
+    return False

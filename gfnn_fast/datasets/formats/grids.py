@@ -89,6 +89,7 @@ def _follow_konect(table: Table, reader: Reader) -> bool:
     if len(words) != 2 or words[0] not in _KONECT_SIDES:
         return False
     reader.found(format="KONECT edge list")
+    reader.is_two_way = words[0] == "sym"
     if reader.options.bipartite is None:
         reader.choose(bipartite=_KONECT_SIDES[words[0]])
     if reader.options.weight_column is None and words[1] == "unweighted":

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import networkx as nx
 
 from gfnn_fast.datasets.files import DataError, check_declared, read_bytes, read_text, reading
-from gfnn_fast.datasets.formats.network import Attributes, Network, from_records
+from gfnn_fast.datasets.formats.network import TWO_WAY, Attributes, Network, from_records
 from gfnn_fast.datasets.reader import Reader
 
 
@@ -90,5 +90,6 @@ def from_networkx(path: Path, graph: Any, reader: Reader) -> Network:
     for kind, count in (("node", len(graph)), ("edge", graph.number_of_edges())):
         check_declared(path, len(defaults(kind)) * count, "default values", count)
     nodes = {node: defaults("node") | attributes for node, attributes in graph.nodes(data=True)}
-    edges = ((u, v, defaults("edge") | attributes) for u, v, attributes in graph.edges(data=True))
+    usual = defaults("edge") | {TWO_WAY: not graph.is_directed()}
+    edges = ((u, v, usual | attributes) for u, v, attributes in graph.edges(data=True))
     return from_records(path, nodes, edges, reader)

@@ -24,10 +24,7 @@ from gfnn_fast.graph import Graph
 
 def saved_graph(path: Path, reader: Reader) -> Network:
     """A saved graph is clean already, and keeps whatever loops it was saved with."""
-    graph = Graph.open(path)
-    if graph.weights is not None and reader.options.unweighted:
-        pattern = graph.to_scipy().astype(bool)
-        graph = Graph.from_scipy(pattern, self_loops="keep", node_ids=graph.node_ids)
+    graph = reader.ready_made(path, Graph.open(path))
     reader.found(had_weights=graph.weights is not None)
     return _finished(path, graph, reader)
 

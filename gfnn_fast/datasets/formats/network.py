@@ -22,6 +22,8 @@ from gfnn_fast.graph import Graph
 
 Attributes = dict[Any, Any]
 
+TWO_WAY = object()  # No attribute of a file can have this name.
+
 _END_OPTIONS = ("source_column", "target_column", "header")
 
 
@@ -64,7 +66,10 @@ def from_records(
     edges: Iterable[tuple[Any, Any, Attributes]],
     reader: Reader,
 ) -> Network:
-    """From each node's attributes by its id, and each edge's ends and attributes."""
+    """From each node's attributes by its id, and each edge's ends and attributes.
+
+    An edge that the file declares to have no direction has the attribute `TWO_WAY`.
+    """
     reader.refuse_unused(path, "is no edge list", *_END_OPTIONS, "sheet")
     if reader.given.get("bipartite"):
         raise DataError(f"{path} has an id of its own for each node, so leave --bipartite out")
@@ -72,6 +77,7 @@ def from_records(
         raise DataError(f"{path} has no nodes")
     position, edges = {node: place for place, node in enumerate(nodes)}, list(edges)
     ends = np.array([(position[u], position[v]) for u, v, _ in edges], np.int64).reshape(-1, 2)
+    is_two_way = np.array([attributes.pop(TWO_WAY, False) for *_, attributes in edges], bool)
     about_edges = _table(path, [attributes for *_, attributes in edges])
     if usual := about_edges.headed_by(WEIGHTS):  # These formats leave out a weight of 1.
         about_edges.columns[usual] = about_edges.columns[usual].fill_null("1")
@@ -81,7 +87,7 @@ def from_records(
     ]:
         reader.notes.append(f"left out the edges' attributes {listed(unused)}")
     ids = ids_from_text(list(map(str, nodes)))
-    graph = reader.graph(path, ends[:, 0], ends[:, 1], len(nodes), weights, ids)
+    graph = reader.graph(path, ends[:, 0], ends[:, 1], len(nodes), weights, ids, is_two_way)
     about_nodes = _table(path, list(nodes.values()))
     parts = [Part("nodes", str(path), about_nodes, ids=graph.node_ids)]
     return Network(graph, parts if about_nodes.columns else ())

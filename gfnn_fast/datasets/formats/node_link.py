@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gfnn_fast._support.text import listed
 from gfnn_fast.datasets.files import DataError, blaming, read_json
-from gfnn_fast.datasets.formats.network import Attributes, Network, from_records
+from gfnn_fast.datasets.formats.network import TWO_WAY, Attributes, Network, from_records
 from gfnn_fast.datasets.reader import Reader
 
 _ENDS = ("source", "target")
@@ -25,7 +25,10 @@ def read(path: Path, reader: Reader) -> Network:
 def read_document(
     path: Path, reader: Reader
 ) -> tuple[list[Attributes], list[Attributes], NDArray[np.int64]]:
-    """The nodes, each with an "id"; the links; and their ends, as positions among the nodes."""
+    """The nodes, each with an "id"; the links; and their ends, as positions among the nodes.
+
+    Each link says under `TWO_WAY` whether the document declares it to have no direction.
+    """
     document = read_json(path)
     nodes, links = document.get("nodes", ""), document.get("links", document.get("edges", ""))
     if not (_is_records(nodes) and _is_records(links)):
@@ -46,6 +49,8 @@ def read_document(
         if not are_positions and (strays := [end for end in ends if end not in position]):
             raise ValueError(f"its links name {listed(strays)}, which are not among its nodes")
         places = ends if are_positions else [position[end] for end in ends]
+    for link in links:
+        link[TWO_WAY] = document.get("directed") is False
     return nodes, links, np.array(places, np.int64).reshape(-1, 2)
 
 

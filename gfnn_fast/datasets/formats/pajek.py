@@ -13,7 +13,7 @@ import numpy as np
 
 from gfnn_fast.datasets.files import DataError, check_declared, read_text
 from gfnn_fast.datasets.formats.markup import from_networkx, named_by_labels, parsing
-from gfnn_fast.datasets.formats.network import Network
+from gfnn_fast.datasets.formats.network import TWO_WAY, Network
 from gfnn_fast.datasets.reader import Reader
 
 
@@ -35,7 +35,8 @@ def read(path: Path, reader: Reader) -> Network:
                 edges = _edges(kind, lines, first_side)
                 if strays := [end for edge in edges for end in edge[:2] if end not in graph]:
                     raise ValueError(f"an edge names {strays[0]!r}, which is no vertex")
-                graph.add_edges_from(edges)
+                is_two_way = kind.startswith("edges")  # Only arcs have a direction.
+                graph.add_edges_from((u, v, {TWO_WAY: is_two_way} | one) for u, v, one in edges)
             elif kind != "network":
                 raise DataError(f"{path} has a section *{heading} beside its network; delete it")
     graph = named_by_labels(graph)
@@ -52,13 +53,17 @@ def _describe_node(graph: Any, line: str) -> None:
     graph.nodes[attributes.pop("id")].update(attributes, label=label)
 
 
-def _edges(kind: str, lines: list[str], first_side: int) -> list[tuple[str, str, dict[str, Any]]]:
+def _edges(kind: str, lines: list[str], first_side: int) -> list[tuple[str, str, dict[Any, Any]]]:
     if kind == "matrix":  # In a two-mode network, the columns are the second side.
         matrix = np.loadtxt(lines, ndmin=2)
         entries = zip(*np.nonzero(matrix), strict=True)
         is_symmetric = not first_side and np.array_equal(matrix, matrix.T)
         return [
-            (str(row + 1), str(first_side + column + 1), {"weight": float(matrix[row, column])})
+            (
+                str(row + 1),
+                str(first_side + column + 1),
+                {"weight": float(matrix[row, column]), TWO_WAY: is_symmetric},
+            )
             for row, column in entries
             if row <= column or not is_symmetric
         ]

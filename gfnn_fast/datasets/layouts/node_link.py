@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from gfnn_fast.data import Dataset, Split
 from gfnn_fast.datasets.arrays import map_npy
 from gfnn_fast.datasets.files import DataError, read_json, reading, require
+from gfnn_fast.datasets.formats.network import TWO_WAY
 from gfnn_fast.datasets.formats.node_link import read_document
 from gfnn_fast.datasets.layouts.reddit import read_features, scatter_labels
 from gfnn_fast.datasets.reader import Reader
@@ -18,23 +19,23 @@ from gfnn_fast.graph import Graph
 _PPI_PARTS = ("train", "valid", "test")
 
 
-def _read(path: Path, reader: Reader) -> tuple[list[dict[str, Any]], list[Any], NDArray[np.int64]]:
-    """The nodes, their ids, and the links as pairs of positions in the node list."""
-    nodes, _, links = read_document(path, reader)
-    return nodes, [node["id"] for node in nodes], links
+def _read(path: Path, reader: Reader) -> tuple[list[dict[str, Any]], list[Any], NDArray[Any], bool]:
+    """The nodes, their ids, the links as pairs of positions, and whether those run both ways."""
+    nodes, links, pairs = read_document(path, reader)
+    return nodes, [node["id"] for node in nodes], pairs, any(one[TWO_WAY] for one in links[:1])
 
 
 def _sage_parts(folder: Path, stem: str, reader: Reader) -> tuple[Graph, list[dict[str, Any]]]:
     """The graph and its nodes. Reddit's id map has some that its graph file lacks."""
     path, id_path = folder / f"{stem}-G.json", folder / f"{stem}-id_map.json"
-    nodes, ids, links = _read(path, reader)
+    nodes, ids, links, is_two_way = _read(path, reader)
     known = set(map(str, ids))
     if lone := [
         key for key in (read_json(id_path) if id_path.exists() else ()) if key not in known
     ]:
         reader.notes.append(f"kept {len(lone):,} nodes that only {id_path.name} names")
     node_ids = ids_from_text([*map(str, ids), *lone])
-    graph = reader.graph(path, links[:, 0], links[:, 1], node_ids.size, node_ids=node_ids)
+    graph = reader.graph(path, links[:, 0], links[:, 1], node_ids.size, None, node_ids, is_two_way)
     return graph, [*nodes, *({"id": key} for key in lone)]
 
 
@@ -68,13 +69,13 @@ def _ppi_parts(folder: Path, reader: Reader) -> tuple[Graph, list[int]]:
     pairs = []
     for part in _PPI_PARTS:
         path = folder / f"{part}_graph.json"
-        _, ids, links = _read(path, reader)
+        _, ids, links, is_two_way = _read(path, reader)
         if ids != list(range(len(ids))):
             raise DataError(f"{path}: DGL's PPI layout lists its nodes in order from 0")
         pairs.append(links + sum(sizes))
         sizes.append(len(ids))
     links = np.concatenate(pairs)
-    return reader.graph(folder, links[:, 0], links[:, 1], sum(sizes)), sizes
+    return reader.graph(folder, links[:, 0], links[:, 1], sum(sizes), is_two_way=is_two_way), sizes
 
 
 def ppi_graph(folder: Path, stem: str, reader: Reader) -> Graph:

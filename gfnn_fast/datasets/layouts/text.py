@@ -85,7 +85,9 @@ def ogb(folder: Path, stem: str, reader: Reader) -> Dataset:
     return Dataset(graph, features, labels, splits, draws_split=reader.draws_split)
 
 
-def _joined(edge_path: Path, node_path: Path, headed: bool, reader: Reader) -> tuple[Graph, Table]:
+def _joined(
+    edge_path: Path, node_path: Path, headed: bool, reader: Reader, target_first: bool = False
+) -> tuple[Graph, Table]:
     """The graph in the order of the node file, if there is one, and that file's columns."""
 
     def read(path: Path) -> Table:
@@ -98,6 +100,8 @@ def _joined(edge_path: Path, node_path: Path, headed: bool, reader: Reader) -> t
     ids, (sources, targets) = number_nodes(
         *(read_ids(links, reader.options, name) for name in links.names[:2])
     )
+    if target_first:
+        sources, targets = targets, sources
     edges, parts = EdgeList(str(edge_path), [Side("", ids)], sources, targets, None), []
     if node_path.exists():
         table = read(node_path)
@@ -139,7 +143,9 @@ def geom_gcn(folder: Path, stem: str, reader: Reader) -> Dataset:
 def _linqs_parts(folder: Path, stem: str, reader: Reader) -> tuple[Graph, Table]:
     # The published Citeseer cites 15 papers that it does not describe.
     reader.choose(unknown_nodes=reader.options.unknown_nodes or "drop")
-    return _joined(folder / f"{stem}.cites", folder / f"{stem}.content", False, reader)
+    # A line names the cited paper first, and its edge runs from the citing one.
+    files = folder / f"{stem}.cites", folder / f"{stem}.content"
+    return _joined(*files, False, reader, target_first=True)
 
 
 def linqs_graph(folder: Path, stem: str, reader: Reader) -> Graph:

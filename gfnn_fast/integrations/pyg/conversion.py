@@ -24,12 +24,19 @@ _LEAST_ROUNDING = 1e-6
 _MOST_SPREADS_FROM_ZERO = 1000  # Within this, float32 keeps four digits of a spread.
 
 
-def graph_from_pyg(data: Any, self_loops: SelfLoops = "drop", symmetrize: bool = False) -> Graph:
+def graph_from_pyg(
+    data: Any,
+    self_loops: SelfLoops = "drop",
+    symmetrize: bool = False,
+    *,
+    directed: bool | None = None,
+) -> Graph:
     """The graph as PyG reads it: `edge_weight` applies, and parallel edges add up.
 
-    Directed edges are refused unless `symmetrize` is set, which is `Graph.from_scipy`'s.
+    By default the graph is directed if some edge has no equal reverse. `directed=False` refuses
+    such edges, and `symmetrize` drops their directions, as in `Graph.from_scipy`.
     """
-    return graph_from_tensors(*edges_of(data), data.num_nodes, self_loops, symmetrize)
+    return graph_from_tensors(*edges_of(data), data.num_nodes, self_loops, symmetrize, directed)
 
 
 def edges_of(data: Any) -> tuple[torch.Tensor, torch.Tensor | None]:
@@ -46,6 +53,7 @@ def graph_from_tensors(
     num_nodes: SupportsIndex,
     self_loops: SelfLoops,
     symmetrize: bool = False,
+    directed: bool | None = None,
 ) -> Graph:
     ends = _array(edge_index)
     if ends.ndim != 2 or len(ends) != 2:
@@ -60,36 +68,46 @@ def graph_from_tensors(
     if symmetrize:
         values = np.ones(edges) if weights is None else weights.astype(np.float64)
         summed = sp.csr_array((values, (rows, columns)), (nodes, nodes))
-        return Graph.from_scipy(summed, True, self_loops=self_loops)
+        return Graph.from_scipy(summed, True, directed=bool(directed), self_loops=self_loops)
 
     rounding = 0.0 if weights is None else max(rounding_of(weights.dtype), _LEAST_ROUNDING)
 
-    def build(merge: Merge) -> Built:
-        return Builder(self_loops, merge).from_entries(nodes, rows, columns, weights, rounding)
+    def build(is_directed: bool) -> Graph:
+        def entries(merge: Merge) -> Built:
+            builder = Builder(self_loops, merge, None, is_directed)
+            return builder.from_entries(nodes, rows, columns, weights, rounding)
+
+        # Most graphs have neither weights nor parallel edges, and then need no sums.
+        built = entries("sum" if weights is not None else None)
+        if weights is None and built.adjacency.indices.size + built.cleaning.loops_dropped < edges:
+            built = entries("sum")
+        return assemble(*built, ids=None, directed=is_directed)
 
     try:
-        # Most graphs have neither weights nor parallel edges, and then need no sums.
-        built = build("sum" if weights is not None else None)
-        kept = built.adjacency.indices.size + built.cleaning.loops_dropped
-        if weights is None and kept < edges:
-            built = build("sum")
+        return build(bool(directed))
     except AsymmetryError as error:
+        if directed is None:
+            return build(is_directed=True)
         raise AsymmetryError(
-            f"{str(error).partition(';')[0]}; gfnn-fast filters undirected graphs, so apply "
+            f"{str(error).partition(';')[0]}; an undirected graph is needed here, so apply "
             "torch_geometric.transforms.ToUndirected() first"
         ) from None
-    return assemble(*built, ids=None)
 
 
 def from_pyg(
-    data: Any, *, symmetrize: bool = False, inductive: bool = False, task: str | None = None
+    data: Any,
+    *,
+    directed: bool | None = None,
+    symmetrize: bool = False,
+    inductive: bool = False,
+    task: str | None = None,
 ) -> Dataset:
     """`x` and `y` become features and labels, and each column of the three masks a split.
 
     A `y` with fractions holds values to predict. So does any `y` if `task`, or the attribute of
-    that name which `to_pyg` sets, is "regression".
+    that name which `to_pyg` sets, is "regression". Directions are kept as in `graph_from_pyg`.
     """
-    graph = graph_from_pyg(data, symmetrize=symmetrize)
+    graph = graph_from_pyg(data, symmetrize=symmetrize, directed=directed)
     nodes = graph.num_nodes
     if data.x is not None and data.x.layout != torch.strided:
         entries = data.x.to_sparse_coo().coalesce()
@@ -113,7 +131,7 @@ def from_pyg(
 
 
 def to_pyg(data: Dataset) -> Any:
-    """A copy with both directions of each edge. Several splits give masks a column each."""
+    """A copy, in which an undirected edge runs both ways. Masks have a column for each split."""
     graph, matrix = data.graph, data.graph.to_scipy().tocoo()
     features = data.features if isinstance(data.features, np.ndarray) else data.features.toarray()
     result = Data(

@@ -17,6 +17,7 @@ from torch_geometric.transforms.add_positional_encoding import add_node_attr
 from gfnn_fast import filters
 from gfnn_fast._engine.laplacian import laplacian
 from gfnn_fast._support.arguments import whole_number
+from gfnn_fast._support.features import check_shape
 from gfnn_fast.graph import Graph, SelfLoops
 from gfnn_fast.integrations.pyg.conversion import edges_of, graph_from_tensors
 from gfnn_fast.learning.nn.differentiable import propagate
@@ -29,7 +30,10 @@ _DEFAULT_TOL = 1e-6  # In place of ARPACK's 0, which asks for all that float64 c
 
 
 class SIGN(BaseTransform):  # type: ignore[misc]
-    """Adds `x1` to `xK`: powers of D^-1/2 A D^-1/2 times `x`, with no added loops."""
+    """Adds `x1` to `xK`: powers of D^-1/2 A^T D^-1/2 times `x`, with no added loops.
+
+    D holds the in-degrees on both sides, so on a directed graph this is not the norm "sym".
+    """
 
     def __init__(self, K: int) -> None:
         self.K = whole_number(K, "K")
@@ -38,7 +42,9 @@ class SIGN(BaseTransform):  # type: ignore[misc]
         graph, x = _read(data, "keep").graph, data.x
         if x is None:
             raise ValueError("SIGN needs node features in data.x")
-        if _is_small_and_plain(graph, x):
+        if not graph.is_symmetric:
+            results = _directed_powers(graph, x, self.K)
+        elif _is_small_and_plain(graph, x):
             results = _small_powers(graph, x.numpy(), self.K)
         else:
             results = _powers(graph, x, self.K)
@@ -68,7 +74,7 @@ class AddLaplacianEigenvectorPE(BaseTransform):  # type: ignore[misc]
         self.is_undirected, self.kwargs = is_undirected, kwargs
 
     def forward(self, data: Any) -> Any:
-        given, count = _read(data, "drop"), self.k + 1
+        given, count = _read(data, "drop", directed=False), self.k + 1
         graph = given.graph
         if count > graph.num_nodes:
             raise ValueError(f"k={self.k} needs {count} nodes, but the graph has {graph.num_nodes}")
@@ -81,16 +87,20 @@ class AddLaplacianEigenvectorPE(BaseTransform):  # type: ignore[misc]
 
 
 class AddRandomWalkPE(BaseTransform):  # type: ignore[misc]
-    """Adds each node's exact probabilities of return after 1 to `walk_length` steps."""
+    """Adds each node's exact probabilities of return after 1 to `walk_length` steps.
+
+    A walk follows outgoing edges, and ends at a node that has none.
+    """
 
     def __init__(self, walk_length: int, attr_name: str | None = "random_walk_pe") -> None:
         self.walk_length, self.attr_name = whole_number(walk_length, "walk_length", 1), attr_name
 
     def forward(self, data: Any) -> Any:
         given = _read(data, "keep")
-        returns = exact_diagonals(given.graph, range(1, self.walk_length + 1), gamma=0)
-        if given.graph.degree_summary.isolated:
-            returns[_isolated(given.graph)] = 0
+        graph = given.graph.reverse()  # Our own walks follow incoming edges.
+        returns = exact_diagonals(graph, range(1, self.walk_length + 1), gamma=0)
+        if graph.degree_summary.isolated:
+            returns[_isolated(graph)] = 0
         return _add(data, given, returns, self.attr_name)
 
 
@@ -102,7 +112,7 @@ class _Given(NamedTuple):
     dtype: torch.dtype
 
 
-def _read(data: Any, self_loops: SelfLoops) -> _Given:
+def _read(data: Any, self_loops: SelfLoops, directed: bool | None = None) -> _Given:
     edge_index, weight = edges_of(data)
     dtype = torch.get_default_dtype()
     if weight is not None:
@@ -110,7 +120,7 @@ def _read(data: Any, self_loops: SelfLoops) -> _Given:
             raise ValueError("no gradient flows to edge_weight here; detach it")
         if weight.dtype == torch.float64:
             dtype = torch.float64
-    graph = graph_from_tensors(edge_index, weight, data.num_nodes, self_loops)
+    graph = graph_from_tensors(edge_index, weight, data.num_nodes, self_loops, False, directed)
     return _Given(graph, edge_index.device, dtype)
 
 
@@ -141,6 +151,26 @@ def _powers(graph: Graph, x: torch.Tensor, most_hops: int) -> list[torch.Tensor]
         return results
     rows = torch.from_numpy(_isolated(graph)).to(x.device)
     return [result.index_fill_(0, rows, 0) for result in results]
+
+
+def _directed_powers(graph: Graph, x: torch.Tensor, most_hops: int) -> list[torch.Tensor]:
+    """SIGN's matrix is D^1/2 P D^-1/2, where P averages over incoming edges.
+
+    PyG gives a node with no incoming edge the factor zero on both sides.
+    """
+    if not x.is_floating_point():
+        raise TypeError("SIGN needs floating-point features in data.x")
+    check_shape(tuple(x.shape), graph.num_nodes)
+    roots = np.sqrt(graph.degrees / graph.degree_summary.greatest)
+    inverses = np.divide(1, roots, out=np.zeros_like(roots), where=roots > 0)
+    # Sixteen bits lack the range for the scaled features.
+    dtype = torch.promote_types(x.dtype, torch.float32)
+    before, after = (
+        torch.from_numpy(each).to(x.device, dtype).reshape(-1, *[1] * (x.ndim - 1))
+        for each in (inverses, roots)
+    )
+    averages = propagate(graph, x * before, _low_passes(most_hops), gamma=0)
+    return [(each * after).to(x.dtype) for each in averages]
 
 
 def _is_small_and_plain(graph: Graph, x: torch.Tensor) -> bool:
