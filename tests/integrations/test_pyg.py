@@ -9,7 +9,7 @@ from torch_geometric.utils import get_laplacian, to_dense_adj
 
 import gfnn_fast as gf
 from gfnn_fast.integrations import pyg as ours
-from tests.graphs import cycle, edgeless, union
+from tests.graphs import DIRECTED_SHAPES, cycle, directed_matrix, edgeless, union
 from tests.oracles import random_graph
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse")
@@ -106,9 +106,6 @@ def test_eigenvector_encoding_has_every_copy(graph):
 def test_what_cannot_be_honoured_is_refused(transform):
     x, both = torch.ones(3, 1), torch.tensor([[0, 1], [1, 0]])
     for changes, message in [
-        ({"edge_index": both[:, :1]}, "ToUndirected"),
-        ({"edge_index": both[:, [0, 0, 1]]}, "ToUndirected"),
-        ({"edge_weight": torch.tensor([1.0, 2.0])}, "ToUndirected"),
         ({"edge_weight": torch.tensor([-1.0, -1.0])}, "not negative"),
         ({"edge_weight": torch.ones(2, requires_grad=True)}, "gradient"),
     ]:
@@ -160,3 +157,46 @@ def test_values_round_trip_with_their_gaps(start, step):
     np.testing.assert_array_equal(ours.from_pyg(converted).labels, values)
     converted.y, converted.task = converted.y[:, None], None
     np.testing.assert_array_equal(ours.from_pyg(converted, task="regression").labels, values)
+
+
+def test_directed_edges_are_refused_where_a_real_spectrum_is_needed():
+    x, both = torch.ones(3, 1), torch.tensor([[0, 1], [1, 0]])
+    for changes in [
+        {"edge_index": both[:, :1]},
+        {"edge_index": both[:, [0, 0, 1]]},
+        {"edge_weight": torch.tensor([1.0, 2.0])},
+    ]:
+        data = Data(**{"x": x, "edge_index": both} | changes)
+        with pytest.raises(ValueError, match="ToUndirected"):
+            ours.AddLaplacianEigenvectorPE(1)(data)
+        with pytest.raises(ValueError, match="ToUndirected"):
+            ours.from_pyg(data, directed=False)
+
+
+@pytest.mark.parametrize("nodes", [9, 200])
+@pytest.mark.parametrize("shape", DIRECTED_SHAPES)
+def test_directed_transforms_match_pyg(shape, nodes):
+    for weighted in False, True:
+        matrix = directed_matrix(shape, nodes, 0, weighted)
+        data = as_data(gf.Graph.from_scipy(matrix, directed=True, self_loops="keep"))
+        data.x.requires_grad_()
+        results = [module.SIGN(3)(data) for module in (ours, theirs)]
+        torch.testing.assert_close(*(result.to_dict() for result in results))
+        gradients = (torch.autograd.grad(each.x3.square().sum(), data.x) for each in results)
+        torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-5)
+        if not weighted:
+            walks = (module.AddRandomWalkPE(9)(data).random_walk_pe for module in (ours, theirs))
+            torch.testing.assert_close(*walks)
+
+
+def test_conversions_keep_the_direction():
+    edges = torch.tensor([[0, 0, 0, 2], [1, 1, 2, 0]])
+    graph = ours.from_pyg(Data(edge_index=edges, num_nodes=3)).graph
+    assert graph.is_directed
+    assert graph.to_scipy().toarray().tolist() == [[0, 2, 1], [0, 0, 0], [1, 0, 0]]
+    back = as_data(graph)
+    assert back.edge_index.tolist() == [[0, 0, 2], [1, 2, 0]]
+    assert back.edge_weight.tolist() == [2, 1, 1]
+    mutual = Data(edge_index=edges[:, 2:], num_nodes=3)
+    assert not ours.graph_from_pyg(mutual).is_directed
+    assert ours.graph_from_pyg(mutual, directed=True).num_edges == 2
