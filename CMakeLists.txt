@@ -37,8 +37,8 @@ endfunction()
 
 add_kernel(baseline_kernel)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_kernel(avx2_kernel -mavx2 -mfma)
-  add_kernel(avx512_kernel -mavx512f -mavx2 -mfma)
+  add_kernel(avx2_kernel -mavx2 -mfma -mf16c)
+  add_kernel(avx512_kernel -mavx512f -mavx2 -mfma -mf16c)
   target_compile_definitions(_native PRIVATE GFNN_X86)
 endif()
 

@@ -10,7 +10,7 @@ from gfnn_fast.propagation import propagate
 
 if TYPE_CHECKING:
     from gfnn_fast.data import Dataset, Split
-    from gfnn_fast.datasets import load_dataset, read_graph, read_tables
+    from gfnn_fast.datasets import build_graph, load_dataset, read_graph, read_tables
     from gfnn_fast.diagnostics import label_frequency
     from gfnn_fast.spectrum import ConvergenceError, Spectrum, eigenpairs
     from gfnn_fast.walks import Estimate, node_return_probabilities, return_probability
@@ -23,6 +23,7 @@ __all__ = [
     "NotEnoughMemoryError",
     "Spectrum",
     "Split",
+    "build_graph",
     "eigenpairs",
     "filters",
     "label_frequency",
@@ -37,7 +38,7 @@ __all__ = [
 # Loaded on first use, so that a program which only filters starts at once.
 _LAZY = {
     "data": ("Dataset", "Split"),
-    "datasets": ("load_dataset", "read_graph", "read_tables"),
+    "datasets": ("build_graph", "load_dataset", "read_graph", "read_tables"),
     "diagnostics": ("label_frequency",),
     "spectrum": ("ConvergenceError", "Spectrum", "eigenpairs"),
     "walks": ("Estimate", "node_return_probabilities", "return_probability"),

@@ -10,9 +10,17 @@ from numpy.typing import NDArray
 Csr: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64] | None]
 # The matrix, repeats merged, loops dropped, one-way edges, and a pair whose weights conflict.
 Built: TypeAlias = tuple[Csr, int, int, int, tuple[int, int] | None]
+Pairs: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64] | None]
 Report: TypeAlias = Callable[[float], None] | None
 
 # cpp/bindings/graph.cpp
+
+FAR: int
+
+class IdTable:
+    def __len__(self) -> int: ...
+    def number(self, ids: NDArray[np.int64]) -> NDArray[np.int32]: ...
+    def ids(self) -> NDArray[np.int64]: ...
 
 class Merge(Enum):
     refuse = 0
@@ -31,7 +39,14 @@ def from_pairs(
     mirror: bool,
     rules: CleaningRules,
     threads: int,
+    rows: tuple[int, int] | None = None,
 ) -> Built: ...
+def shelve(
+    pairs: Pairs, first_rows: NDArray[np.int64], next_places: NDArray[np.int64], shelves: Pairs
+) -> None: ...
+def measure_distances(
+    graph: Csr, distances: NDArray[np.uint8], most_radius: int, most_entries: int, threads: int
+) -> list[int]: ...
 def from_rows(graph: Csr, rules: CleaningRules, threads: int) -> Built: ...
 def induced(
     graph: Csr, nodes: NDArray[np.int32], keeps_row: NDArray[np.bool_] | None, threads: int
@@ -53,6 +68,17 @@ WIDEST_ROW_BYTES: int
 def padded_row_bytes(bytes: int) -> int: ...
 def chosen_instruction_set() -> str: ...
 def instruction_sets() -> list[str]: ...
+def lay_out(
+    graph: Csr,
+    row_sums: NDArray[np.float64],
+    order: NDArray[np.int32],
+    positions: NDArray[np.int32],
+    indptr: NDArray[np.int64],
+    begin: int,
+    end: int,
+    out: NDArray[Any],
+    threads: int,
+) -> None: ...
 
 class Plan:
     def __init__(
@@ -64,6 +90,14 @@ class Plan:
         item_bytes: int,
         threads: int,
     ) -> None: ...
+    @staticmethod
+    def adopt(
+        order: NDArray[np.int32],
+        positions: NDArray[np.int32],
+        indptr: NDArray[np.int64],
+        indices: NDArray[np.int32],
+        shares: NDArray[Any] | None,
+    ) -> Plan: ...
     @staticmethod
     def bytes(graph: Csr, renumbered: bool, zone_nodes: int, item_bytes: int) -> int: ...
 
@@ -102,6 +136,8 @@ class Recurrence:
         x: NDArray[Any],
         outputs: Sequence[NDArray[Any]],
         rows: NDArray[np.int32] | None,
+        distances: NDArray[np.uint8] | None,
+        radius: int,
         checks_finite: bool,
         threads: int,
         report: Report,

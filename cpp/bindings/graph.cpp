@@ -4,6 +4,8 @@
 #include "bindings/views.h"
 #include "graph/cleaning.h"
 #include "graph/components.h"
+#include "graph/distances.h"
+#include "graph/id_table.h"
 #include "graph/induced.h"
 #include "graph/ordering.h"
 #include "graph/pairs.h"
@@ -24,33 +26,88 @@ CsrArrays to_arrays(OwnedCsr graph) {
 
 // Cleans the rows that make_rows(team) gives, and hands them to NumPy.
 template <class MakeRows>
-py::tuple build(MakeRows make_rows, const CleaningRules& rules, int threads) {
+py::tuple build(MakeRows make_rows, int64_t first_row, const CleaningRules& rules, int threads) {
   Cleaning cleaning;
   GroupedPairs rows = run_on_team(threads, [&](Team& team) {
     GroupedPairs made = make_rows(team);
-    cleaning = clean_rows(made.graph, rules, team);
+    cleaning = clean_rows(made.graph, first_row, rules, team);
     return made;
   });
   return py::make_tuple(to_arrays(std::move(rows.graph)), cleaning.repeats, cleaning.loops,
                         rows.one_way, cleaning.conflict);
 }
 
+Pairs view_pairs(int64_t nodes, const Array<int32_t>& sources, const Array<int32_t>& targets,
+                 const OptionalArray<double>& weights) {
+  const int64_t count = sources.size();
+  return {nodes,
+          count,
+          view_positions(sources, count, nodes),
+          view_positions(targets, count, nodes),
+          view_vector(weights, count),
+          /*mirror=*/false,
+          /*first_row=*/0,
+          /*rows=*/nodes};
+}
+
 py::tuple from_pairs(int64_t nodes, const Array<int32_t>& sources, const Array<int32_t>& targets,
                      const OptionalArray<double>& weights, bool mirror, const CleaningRules& rules,
-                     int threads) {
-  const int64_t count = sources.size();
-  const Pairs pairs{nodes,
-                    count,
-                    view_positions(sources, count, nodes),
-                    view_positions(targets, count, nodes),
-                    view_vector(weights, count),
-                    mirror};
-  return build([&](Team& team) { return group_pairs(pairs, team); }, rules, threads);
+                     int threads, std::optional<std::pair<int64_t, int64_t>> rows) {
+  Pairs pairs = view_pairs(nodes, sources, targets, weights);
+  const auto [begin, end] = rows.value_or(std::pair<int64_t, int64_t>{0, nodes});
+  require(0 <= begin && begin <= end && end <= nodes, "the rows are out of range");
+  pairs.mirror = mirror;
+  pairs.first_row = begin;
+  pairs.rows = end - begin;
+  return build([&](Team& team) { return group_pairs(pairs, team); }, begin, rules, threads);
+}
+
+using PairArrays = std::tuple<Array<int32_t>, Array<int32_t>, OptionalArray<double>>;
+
+void shelve(const PairArrays& given, const Array<int64_t>& first_rows, Array<int64_t> next_places,
+            PairArrays room) {
+  const int64_t ranges = next_places.size();
+  require(ranges > 0, "there is no range of rows");
+  const int64_t* bounds = view_vector(first_rows, ranges + 1);
+  const Pairs pairs =
+      view_pairs(bounds[ranges], std::get<0>(given), std::get<1>(given), std::get<2>(given));
+  auto& [sources, targets, weights] = room;
+  const int64_t capacity = sources.size();
+  require(
+      targets.size() == capacity && (!pairs.weights || (weights && weights->size() == capacity)),
+      "the shelves have the wrong shape");
+  const Shelves shelves{ranges,
+                        capacity,
+                        bounds,
+                        next_places.mutable_data(),
+                        sources.mutable_data(),
+                        targets.mutable_data(),
+                        weights ? weights->mutable_data() : nullptr};
+  run_on_team(1, [&](Team&) { shelve_pairs(pairs, shelves); });
+}
+
+Array<int32_t> number_ids(IdTable& table, const Array<int64_t>& ids) {
+  const int64_t count = ids.size(), *given = view_vector(ids, count);
+  Array<int32_t> numbers(count);
+  int32_t* out = numbers.mutable_data();
+  run_on_team(1, [&](Team&) { table.number(given, count, out); });
+  return numbers;
+}
+
+std::vector<int64_t> distances_from(const CsrArrays& arrays, Array<uint8_t> distances,
+                                    int most_radius, int64_t most_entries, int threads) {
+  const Csr graph = view_csr(arrays);
+  view_vector(distances, graph.rows);
+  uint8_t* out = distances.mutable_data();
+  return run_on_team(threads, [&](Team& team) {
+    return measure_distances(graph, out, most_radius, most_entries, team);
+  });
 }
 
 py::tuple from_rows(const CsrArrays& arrays, const CleaningRules& rules, int threads) {
   const Csr rows = view_csr(arrays);
-  return build([&](Team& team) { return GroupedPairs{copy_rows(rows, team), 0}; }, rules, threads);
+  return build([&](Team& team) { return GroupedPairs{copy_rows(rows, team), 0}; }, 0, rules,
+               threads);
 }
 
 CsrArrays induced_part(const CsrArrays& arrays, const Array<int32_t>& nodes,
@@ -119,10 +176,20 @@ void bind_graph(py::module_& module) {
       .value("mean", Merge::kMean);
   py::class_<CleaningRules>(module, "CleaningRules")
       .def(py::init<bool, Merge, double>(), "keep_loops"_a, "merge"_a, "rounding"_a);
+  py::class_<IdTable>(module, "IdTable")
+      .def(py::init())
+      .def("__len__", &IdTable::size)
+      .def("number", number_ids, "ids"_a.noconvert())
+      .def("ids", [](const IdTable& table) { return Array<int64_t>(table.size(), table.ids()); });
+  module.attr("FAR") = kFar;
 
   const auto graph = "graph"_a.noconvert(), transpose = "transpose"_a.noconvert();
   module.def("from_pairs", from_pairs, "nodes"_a, "sources"_a.noconvert(), "targets"_a.noconvert(),
-             "weights"_a.noconvert(), "mirror"_a, "rules"_a, "threads"_a);
+             "weights"_a.noconvert(), "mirror"_a, "rules"_a, "threads"_a, "rows"_a = py::none());
+  module.def("shelve", shelve, "pairs"_a.noconvert(), "first_rows"_a.noconvert(),
+             "next_places"_a.noconvert(), "shelves"_a.noconvert());
+  module.def("measure_distances", distances_from, graph, "distances"_a.noconvert(), "most_radius"_a,
+             "most_entries"_a, "threads"_a);
   module.def("from_rows", from_rows, graph, "rules"_a, "threads"_a);
   module.def("induced", induced_part, graph, "nodes"_a.noconvert(), "keeps_row"_a.noconvert(),
              "threads"_a);

@@ -16,8 +16,7 @@ using StepList = std::vector<std::array<double, 3>>;
 
 // The plain C++ types point into NumPy arrays. These hold the arrays for as long as they do.
 struct HeldPlan {
-  CsrArrays graph;
-  OptionalArray<int32_t> order;
+  py::tuple arrays;
   Plan plan;
 };
 struct HeldOperator {
@@ -45,8 +44,55 @@ HeldPlan make_plan(const CsrArrays& arrays, const Array<double>& row_sums,
   const PlanShape shape = plan_shape(graph, order.has_value(), zone_nodes, item_bytes);
   const double* sums = view_vector(row_sums, graph.rows);
   const int32_t* nodes = order ? view_positions(*order, graph.rows, graph.rows) : nullptr;
-  return {arrays, order,
+  return {py::make_tuple(arrays, order),
           run_on_team(threads, [&](Team& team) { return Plan(graph, sums, nodes, shape, team); })};
+}
+
+// A vector of weights as shares of their rows.
+char* view_shares(const py::array& shares, int64_t entries) {
+  require_item_bytes(float_bytes(shares));
+  const int flags = py::array::c_style | py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+  require(shares.ndim() == 1 && shares.size() == entries && (shares.flags() & flags) == flags,
+          "the shares have the wrong shape");
+  return static_cast<char*>(const_cast<void*>(shares.data()));
+}
+
+HeldPlan adopt_plan(const Array<int32_t>& order, const Array<int32_t>& positions,
+                    const Array<int64_t>& indptr, const Array<int32_t>& indices,
+                    const std::optional<py::array>& shares) {
+  const Csr graph = view_csr({indptr, indices, std::nullopt});
+  const int64_t nodes = graph.rows;
+  const Rows rows{graph.indptr, graph.indices,
+                  shares ? view_shares(*shares, graph.entries()) : nullptr, nullptr};
+  const int weight_bytes = shares ? shares->itemsize() : 0;
+  const PlanShape shape{nodes, nodes, graph.entries(), weight_bytes, true, /*zone_nodes=*/0};
+  return {py::make_tuple(order, positions, indptr, indices, shares),
+          Plan(rows, view_positions(order, nodes, nodes), view_positions(positions, nodes, nodes),
+               shape)};
+}
+
+// Fills `out` with the sources, or with the shares, of some renumbered rows. The caller vouches
+// that `positions` and `indptr` belong to `order`, since checking would cost a pass for each call.
+void lay_out(const CsrArrays& arrays, const Array<double>& row_sums, const Array<int32_t>& order,
+             const Array<int32_t>& positions, const Array<int64_t>& indptr, int64_t begin,
+             int64_t end, py::array out, int threads) {
+  const Csr graph = view_csr(arrays);
+  const Renumbered matrix{graph, view_vector(row_sums, graph.rows), view_vector(order, graph.rows),
+                          view_vector(positions, graph.rows), view_vector(indptr, graph.rows + 1)};
+  require(0 <= begin && begin <= end && end <= graph.rows, "the rows are out of range");
+  const int64_t entries = matrix.indptr[end] - matrix.indptr[begin];
+  require(out.writeable(), "an output is read-only");
+  int32_t* sources = nullptr;
+  char* shares = nullptr;
+  if (py::isinstance<Array<int32_t>>(out)) {
+    sources = const_cast<int32_t*>(view_vector(out.cast<Array<int32_t>>(), entries));
+  } else {
+    require(graph.weights, "the graph has no weights");
+    shares = view_shares(out, entries);
+  }
+  const int bytes = out.itemsize();
+  run_on_team(threads,
+              [&](Team& team) { lay_rows(matrix, begin, end, sources, shares, bytes, team); });
 }
 
 int64_t plan_bytes(const CsrArrays& graph, bool renumbered, int zone_nodes, int item_bytes) {
@@ -79,28 +125,29 @@ Polynomials make_polynomials(const StepList& listed,
 }
 
 bool apply(Recurrence& recurrence, const py::array& x, const std::vector<py::array>& outputs,
-           const OptionalArray<int32_t>& rows, bool checks_finite, int threads, py::handle report) {
+           const OptionalArray<int32_t>& rows, const OptionalArray<uint8_t>& distances,
+           size_t radius, bool checks_finite, int threads, py::handle report) {
   const int64_t nodes = recurrence.nodes(), height = rows ? rows->size() : nodes;
-  const Matrix input = view_matrix(x, nodes, recurrence.item_bytes());
+  const Matrix input = view_matrix(x, nodes);
   const int32_t* chosen = rows ? view_positions(*rows, height, nodes) : nullptr;
   require(!outputs.empty() && outputs.size() == recurrence.output_count(),
           "each polynomial needs one output");
   std::vector<Matrix> views;
   for (const py::array& output : outputs) {
-    views.push_back(view_matrix(output, height, recurrence.item_bytes()));
+    views.push_back(view_matrix(output, height));
     require(views.back().columns == input.columns, "an output has the wrong shape");
     require(output.writeable(), "an output is read-only");
   }
-  const auto work = [&](Team& team) {
-    return recurrence.apply(input, views, {chosen, checks_finite, /*reports_progress=*/true}, team);
-  };
+  const Recurrence::Options options{chosen, checks_finite, /*reports_progress=*/true,
+                                    view_vector(distances, nodes), radius};
+  const auto work = [&](Team& team) { return recurrence.apply(input, views, options, team); };
   return run_on_team(threads, work, report);
 }
 
 bool dots(const HeldOperator& held, const Polynomials& polynomials, const py::array& x,
           const std::vector<int64_t>& orders, bool of_rows, Array<double> totals, int threads,
           py::handle report) {
-  const Matrix input = view_matrix(x, held.op.plan->shape().rows, held.format.item_bytes);
+  const Matrix input = view_matrix(x, held.op.plan->shape().rows);
   const int64_t hops = polynomials.steps.size(), order_count = orders.size();
   require(std::is_sorted(orders.begin(), orders.end()) &&
               (orders.empty() || (orders.front() >= 0 && orders.back() <= 2 * hops)),
@@ -129,9 +176,15 @@ void bind_hop(py::module_& module) {
     return names;
   });
 
+  module.def("lay_out", lay_out, "graph"_a.noconvert(), "row_sums"_a.noconvert(),
+             "order"_a.noconvert(), "positions"_a.noconvert(), "indptr"_a.noconvert(), "begin"_a,
+             "end"_a, "out"_a.noconvert(), "threads"_a);
+
   py::class_<HeldPlan>(module, "Plan")
       .def(py::init(&make_plan), "graph"_a.noconvert(), "row_sums"_a.noconvert(),
            "order"_a.noconvert(), "zone_nodes"_a, "item_bytes"_a, "threads"_a)
+      .def_static("adopt", adopt_plan, "order"_a.noconvert(), "positions"_a.noconvert(),
+                  "indptr"_a.noconvert(), "indices"_a.noconvert(), "shares"_a.noconvert())
       .def_static("bytes", plan_bytes, "graph"_a.noconvert(), "renumbered"_a, "zone_nodes"_a,
                   "item_bytes"_a);
 
@@ -151,7 +204,7 @@ void bind_hop(py::module_& module) {
            "operator"_a, "polynomials"_a, py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
       .def_static("bytes", &Recurrence::bytes, "polynomials"_a, "nodes"_a, "tiled"_a, "row_bytes"_a)
       .def("apply", apply, "x"_a.noconvert(), "outputs"_a.noconvert(), "rows"_a.noconvert(),
-           "checks_finite"_a, "threads"_a, "report"_a);
+           "distances"_a.noconvert(), "radius"_a, "checks_finite"_a, "threads"_a, "report"_a);
 }
 
 }  // namespace gfnn

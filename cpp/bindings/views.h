@@ -60,15 +60,23 @@ inline Csr view_csr(const CsrArrays& arrays) {
           view_vector(weights, entries)};
 }
 
-// A matrix of float32 or float64, with any strides.
-inline Matrix view_matrix(const py::array& array, int64_t rows, int item_bytes) {
-  const bool has_type = item_bytes == sizeof(float) ? py::isinstance<py::array_t<float>>(array)
-                                                    : py::isinstance<py::array_t<double>>(array);
-  require(has_type, "a matrix has the wrong dtype");
+// The size of the array's items, which must be floats in the machine's byte order.
+inline int float_bytes(const py::array& array) {
+  const py::dtype type = array.dtype();
+  constexpr char kForeign = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '>' : '<';
+  const char letter = type.char_();
+  require((letter == 'e' || letter == 'f' || letter == 'd') && type.byteorder() != kForeign,
+          "an array has the wrong dtype");
+  return type.itemsize();
+}
+
+// A matrix of float16, float32 or float64, with any strides.
+inline Matrix view_matrix(const py::array& array, int64_t rows) {
+  const int cell_bytes = float_bytes(array);
   require(array.ndim() == 2 && array.shape(0) == rows, "a matrix has the wrong shape");
   require(array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_, "a matrix is not aligned");
   char* data = static_cast<char*>(const_cast<void*>(array.data()));
-  return {data, rows, array.shape(1), array.strides(0), array.strides(1)};
+  return {data, rows, array.shape(1), array.strides(0), array.strides(1), cell_bytes};
 }
 
 // A NumPy array that takes over the first `size` items of a buffer.

@@ -26,12 +26,12 @@ class SlabCleaner {
   SlabCleaner(OwnedCsr& graph, const CleaningRules& rules, int64_t first_row)
       : graph_(graph), rules_(rules), written_(graph.indptr[first_row]) {}
 
-  // Returns where the cleaned row ends.
-  int64_t clean(int64_t row) {
+  // Returns where the cleaned row ends. `node` is the column of the row's loop.
+  int64_t clean(int64_t row, int64_t node) {
     if (graph_.weights.data()) {
-      clean_weighted(row, graph_.indptr[row], graph_.indptr[row + 1]);
+      clean_weighted(node, graph_.indptr[row], graph_.indptr[row + 1]);
     } else {
-      clean_unweighted(row, graph_.indptr[row], graph_.indptr[row + 1]);
+      clean_unweighted(node, graph_.indptr[row], graph_.indptr[row + 1]);
     }
     return written_;
   }
@@ -131,14 +131,14 @@ void close_gaps(OwnedCsr& graph, const std::vector<int64_t>& slabs,
 
 }  // namespace
 
-Cleaning clean_rows(OwnedCsr& graph, const CleaningRules& rules, Team& team) {
+Cleaning clean_rows(OwnedCsr& graph, int64_t first_row, const CleaningRules& rules, Team& team) {
   const auto slabs = split_rows(graph.indptr.data(), graph.nodes(), kEntriesPerTask);
   std::vector<Cleaning> found(slabs.size() - 1);
   std::vector<int64_t> row_ends(graph.nodes());
   team.for_each(found.size(), [&](int64_t slab) {
     SlabCleaner cleaner(graph, rules, slabs[slab]);
     for (int64_t row = slabs[slab]; row < slabs[slab + 1]; ++row) {
-      row_ends[row] = cleaner.clean(row);
+      row_ends[row] = cleaner.clean(row, first_row + row);
     }
     found[slab] = cleaner.found;
   });

@@ -22,7 +22,7 @@ struct Cleaning {
   std::optional<Cell> conflict;  // The first entry whose weights differ under Merge::kRefuse.
 };
 
-// Cleans the graph in place.
-Cleaning clean_rows(OwnedCsr& graph, const CleaningRules& rules, Team& team);
+// Cleans the graph in place. Its rows are those of a larger matrix from `first_row` on.
+Cleaning clean_rows(OwnedCsr& graph, int64_t first_row, const CleaningRules& rules, Team& team);
 
 }  // namespace gfnn

@@ -3,6 +3,7 @@
 #include "graph/pairs.h"
 
 #include <algorithm>
+#include <stdexcept>
 #include <type_traits>
 
 #include "support/counting_sort.h"
@@ -45,23 +46,27 @@ struct Buckets {
 int choose_row_bits(const Pairs& pairs) {
   const int64_t wanted = std::min(2 * pairs.count / kBucketEntries + 1, kMostBuckets);
   int bits = 0;
-  while (bits < kMostRowBits && pairs.nodes >> bits >= wanted) ++bits;
+  while (bits < kMostRowBits && pairs.rows >> bits >= wanted) ++bits;
   return bits;
 }
 
 // Calls visit(row, column, pair, is_mirror_image) for the entries of these pairs.
 template <class Visit>
 void for_entries(const Pairs& pairs, int64_t begin, int64_t end, Visit visit) {
+  const uint32_t first_row = pairs.first_row, rows = pairs.rows;
   for (int64_t pair = begin; pair < end; ++pair) {
     const int32_t source = pairs.sources[pair], target = pairs.targets[pair];
-    visit(source, target, pair, false);
-    if (pairs.mirror && target != source) visit(target, source, pair, true);
+    // Seen as unsigned, a row before the first is huge.
+    const uint32_t row = source - first_row, mirror_row = target - first_row;
+    if (row < rows) visit(row, target, pair, false);
+    if (pairs.mirror && target != source && mirror_row < rows)
+      visit(mirror_row, source, pair, true);
   }
 }
 
 Buckets deal_into_buckets(const Pairs& pairs, Team& team) {
   const int bits = choose_row_bits(pairs);
-  const int64_t bucket_count = (pairs.nodes + (1 << bits) - 1) >> bits;
+  const int64_t bucket_count = (pairs.rows + (1 << bits) - 1) >> bits;
   const int64_t task_count = (pairs.count + kPairsPerTask - 1) / kPairsPerTask;
 
   std::vector<int64_t> counts(task_count * bucket_count);  // By task, then by bucket.
@@ -81,7 +86,7 @@ Buckets deal_into_buckets(const Pairs& pairs, Team& team) {
     starts.push_back(entries);
   }
 
-  OwnedCsr graph(pairs.nodes, entries, pairs.weights);
+  OwnedCsr graph(pairs.rows, entries, pairs.weights);
   Buffer<Tag> tags(entries);
   team.for_ranges(pairs.count, kPairsPerTask, [&](int64_t begin, int64_t end) {
     int64_t* next_place = &next_places[begin / kPairsPerTask * bucket_count];
@@ -133,7 +138,7 @@ class OneWayCounter {
 
 // Sorts one bucket in place, sets the ends of its rows, and returns its count of one-way edges.
 template <class E>
-int64_t sort_bucket(Buckets& buckets, int64_t bucket) {
+int64_t sort_bucket(Buckets& buckets, int64_t bucket, int64_t columns) {
   constexpr bool kWeighted = std::is_same_v<E, WeightedEntry>;
   OwnedCsr& graph = buckets.graph;
   const int64_t begin = buckets.starts[bucket], first_row = bucket << buckets.row_bits;
@@ -145,7 +150,7 @@ int64_t sort_bucket(Buckets& buckets, int64_t bucket) {
     entries[i].tag = buckets.tags[begin + i];
     if constexpr (kWeighted) entries[i].weight = graph.weights[begin + i];
   }
-  sort_by_row_and_column(entries, rows, graph.nodes());
+  sort_by_row_and_column(entries, rows, columns);
 
   int64_t* row_ends = &graph.indptr[first_row + 1];
   std::fill_n(row_ends, rows, begin);
@@ -168,8 +173,34 @@ GroupedPairs group_pairs(const Pairs& pairs, Team& team) {
   buckets.graph.indptr[0] = 0;
   const auto sort = pairs.weights ? sort_bucket<WeightedEntry> : sort_bucket<Entry>;
   std::atomic<int64_t> one_way{0};
-  team.for_each(buckets.starts.size() - 1, [&](int64_t index) { one_way += sort(buckets, index); });
+  team.for_each(buckets.starts.size() - 1,
+                [&](int64_t index) { one_way += sort(buckets, index, pairs.nodes); });
   return {std::move(buckets.graph), one_way};
+}
+
+void shelve_pairs(const Pairs& pairs, const Shelves& shelves) {
+  // A binary search without branches, which random rows would mispredict.
+  const auto range_of = [&](int32_t row) {
+    int64_t range = 0;
+    for (int64_t count = shelves.ranges; count > 1; count -= count / 2) {
+      range += (shelves.first_rows[range + count / 2] <= row) * (count / 2);
+    }
+    return range;
+  };
+  const auto shelve = [&](int64_t pair, int64_t range) {
+    const uint64_t place = shelves.next_places[range]++;
+    if (place >= static_cast<uint64_t>(shelves.capacity)) {
+      throw std::invalid_argument("there are more pairs than were counted");
+    }
+    shelves.sources[place] = pairs.sources[pair];
+    shelves.targets[place] = pairs.targets[pair];
+    if (pairs.weights) shelves.weights[place] = pairs.weights[pair];
+  };
+  for (int64_t pair = 0; pair < pairs.count; ++pair) {
+    const int64_t first = range_of(pairs.sources[pair]), second = range_of(pairs.targets[pair]);
+    shelve(pair, first);
+    if (second != first) shelve(pair, second);
+  }
 }
 
 }  // namespace gfnn

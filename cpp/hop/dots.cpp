@@ -30,7 +30,7 @@ bool add_dots(const Operator& op, const PanelFormat& format, const std::vector<S
     if (!terms.load(x, first, team)) return false;
     int64_t hops = 0;
     for (size_t index = 0; index < orders.size(); ++index) {
-      while (2 * hops < orders[index]) terms.advance(steps[hops++], {}, team);
+      while (2 * hops < orders[index]) terms.advance(steps[hops++], {}, Wanted{}, team);
       const char* earlier = orders[index] % 2 == 1 ? terms.previous() : terms.current();
       const Products products{earlier, terms.current(), op.panel_scale};
       if (which == DotsOf::kColumns) {

@@ -5,6 +5,7 @@
 #include "hop/kernel.h"
 
 #include "hop/row.h"
+#include "hop/stored.h"
 
 namespace gfnn {
 namespace {
@@ -113,15 +114,21 @@ struct Hops {
       const int64_t first = rows.indptr[row], count = rows.indptr[row + 1] - first;
       const int32_t* sources = rows.indices + first;
       const T* weights = Weighted ? static_cast<const T*>(rows.weights) + first : nullptr;
-      finish(hop, row,
+      finish(hop, rows.targets ? rows.targets[row] : row,
              first + count <= last_prefetching
                  ? Neighbours::template sum<kEdgeLookahead>(panel, sources, weights, count)
                  : Neighbours::template sum<0>(panel, sources, weights, count));
     }
   }
 
-  // The zone's rows are in cache, so only the scattered sums are prefetched.
   static void add_tile(const Hop& hop, const Tile& tile) {
+    hop.wanted.distances ? add_segments<true>(hop, tile) : add_segments<false>(hop, tile);
+  }
+
+  // The zone's rows are in cache, so only the scattered sums are prefetched.
+  template <bool Pruned>
+  static void add_segments(const Hop& hop, const Tile& tile) {
+    const Wanted wanted = hop.wanted;
     const R* zone = static_cast<const R*>(hop.current) + tile.first_source;
     R* sums = static_cast<R*>(hop.sums) + tile.first_row;
     const uint16_t* row = tile.segment_rows;
@@ -130,10 +137,12 @@ struct Hops {
     for (int64_t index = 0; index < tile.run_count; ++index) {
       const Run run = tile.runs[index];
       for (const uint16_t* end = row + run.segments; row < end; ++row) {
-        prefetch<Bytes, kWrite>(sums + row[kSegmentLookahead / kLinesPerRow]);
-        R total = Neighbours::template sum<0>(zone, sources, weights, run.length);
-        total.add(sums[*row]);
-        total.store(sums + *row);
+        if (!Pruned || wanted.distances[tile.first_row + *row] <= wanted.furthest) {
+          prefetch<Bytes, kWrite>(sums + row[kSegmentLookahead / kLinesPerRow]);
+          R total = Neighbours::template sum<0>(zone, sources, weights, run.length);
+          total.add(sums[*row]);
+          total.store(sums + *row);
+        }
         sources += run.length;
         if constexpr (Weighted) weights += run.length;
       }
@@ -144,23 +153,26 @@ struct Hops {
     const Hop hop = shared;
     R* sums = static_cast<R*>(hop.sums);
     for (int64_t row = begin; row < end; ++row) {
+      if (hop.wanted.distances && hop.wanted.distances[row] > hop.wanted.furthest) continue;
       finish(hop, row, sums[row]);
       R{}.store(sums + row);
     }
   }
 };
 
-template <class T, int Bytes>
+// For a matrix whose cells have the type `Stored`.
+template <class T, int Bytes, class Stored>
 struct Transfers {
   using R = Row<T, Bytes>;
   static constexpr int kRowLookahead = 12;
-  static constexpr int kUnalignedBytes = Bytes + kLineBytes - sizeof(T);  // May span one more line.
+  // A matrix's row is not aligned, so it may span one more line.
+  static constexpr int kUnalignedBytes = (R::kColumns - 1) * sizeof(Stored) + kLineBytes;
 
   static bool pack(const Transfer& shared, int64_t begin, int64_t end) {
     const Transfer transfer = shared;
     R* panel = static_cast<R*>(transfer.panel);
     R poison = {};
-    T cells[R::kColumns] = {};  // Columns past the matrix's last stay zero.
+    Stored cells[R::kColumns] = {};  // Columns past the matrix's last stay zero.
     for (int64_t index = begin; index < end; ++index) {
       prefetch_later_row<kRead, kWrite>(transfer, index, end);
       if (!fills_row(transfer)) {
@@ -168,7 +180,7 @@ struct Transfers {
           cells[column] = *cell(transfer, index, column);
         }
       }
-      R row = R::load(fills_row(transfer) ? cell(transfer, index, 0) : cells);
+      R row = load_stored<R, T>(fills_row(transfer) ? cell(transfer, index, 0) : cells);
       const int64_t position = transfer.positions ? transfer.positions[index] : index;
       if (transfer.scale) row = row.times(1 / transfer.scale[position]);
       poison.add(0, row);
@@ -181,14 +193,16 @@ struct Transfers {
     const Transfer transfer = shared;
     const R* panel = static_cast<const R*>(transfer.panel);
     R poison = {};
-    T cells[R::kColumns];
+    Stored cells[R::kColumns];
     for (int64_t index = begin; index < end; ++index) {
       prefetch_later_row<kWrite, kRead>(transfer, index, end);
       const int64_t position = transfer.positions ? transfer.positions[index] : index;
       R row = R::load(panel + position);
       if (transfer.scale) row = row.times(transfer.scale[position]);
-      poison.add(0, row);
-      row.store(fills_row(transfer) ? cell(transfer, index, 0) : cells);
+      Stored* stored = fills_row(transfer) ? cell(transfer, index, 0) : cells;
+      store_as<R, T>(row, stored);
+      // A narrower type can overflow where the panel did not.
+      poison.add(0, sizeof(Stored) < sizeof(T) ? load_stored<R, T>(stored) : row);
       if (!fills_row(transfer)) {
         for (int column = 0; column < transfer.columns; ++column) {
           *cell(transfer, index, column) = cells[column];
@@ -200,12 +214,12 @@ struct Transfers {
 
   // Whether the matrix's cells lie side by side and fill a panel row, so that they move as one.
   static GFNN_INLINE bool fills_row(const Transfer& transfer) {
-    return transfer.columns == R::kColumns && transfer.column_stride == sizeof(T);
+    return transfer.columns == R::kColumns && transfer.column_stride == sizeof(Stored);
   }
 
-  static GFNN_INLINE T* cell(const Transfer& transfer, int64_t row, int column) {
-    return reinterpret_cast<T*>(transfer.matrix + row * transfer.row_stride +
-                                column * transfer.column_stride);
+  static GFNN_INLINE Stored* cell(const Transfer& transfer, int64_t row, int column) {
+    return reinterpret_cast<Stored*>(transfer.matrix + row * transfer.row_stride +
+                                     column * transfer.column_stride);
   }
 
   template <Access OfMatrix, Access OfPanel>
@@ -220,6 +234,16 @@ struct Transfers {
   // `poison` is the sum of zero times every value, which is zero unless one is NaN or infinite.
   static GFNN_INLINE bool is_clean(const R& poison) { return poison.total() == 0; }
 };
+
+template <class T, int Bytes, bool Packs>
+bool move_cells(const Transfer& transfer, int64_t begin, int64_t end) {
+  const auto as = [&](auto stored) {
+    using Moves = Transfers<T, Bytes, decltype(stored)>;
+    return Packs ? Moves::pack(transfer, begin, end) : Moves::unpack(transfer, begin, end);
+  };
+  if (transfer.cell_bytes == sizeof(Half)) return as(Half{});
+  return transfer.cell_bytes == sizeof(float) ? as(float{}) : as(double{});
+}
 
 template <class T, int Bytes>
 struct Dots {
@@ -260,8 +284,8 @@ Kernel choose(int row_bytes) {
     if (row_bytes > Bytes) return choose<T, Weighted, kNextBytes>(row_bytes);
   }
   using H = Hops<T, Bytes, Weighted>;
-  return {Transfers<T, Bytes>::pack,
-          Transfers<T, Bytes>::unpack,
+  return {move_cells<T, Bytes, true>,
+          move_cells<T, Bytes, false>,
           H::hop_rows,
           H::add_tile,
           H::hop_from_sums,

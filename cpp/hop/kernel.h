@@ -15,6 +15,12 @@ struct Collector {
   bool overwrites;  // Whether the panel's old contents are dropped.
 };
 
+// The rows that a hop must compute: those whose distance is at most `furthest`.
+struct Wanted {
+  const uint8_t* distances;  // Null when all rows are wanted.
+  int furthest;
+};
+
 // One hop. With A the plan's matrix, and products of vectors taken row by row,
 //
 //   next = (identity + slope * diagonal) * current + slope * sum_scale * (A current)
@@ -27,6 +33,7 @@ struct Hop {
   void* sums;  // A tiled plan gathers A current here. It is zero between hops.
   const Collector* collectors;
   int collector_count;
+  Wanted wanted;  // A tiled plan skips the others. A plan in rows is handed only these.
 };
 
 // The edges of a plan in rows. Here and in a tile, the weights have the panel's type.
@@ -34,6 +41,7 @@ struct Rows {
   const int64_t* indptr;
   const int32_t* indices;
   const void* weights;
+  const int32_t* targets;  // The panel row of each row, or null if they are numbered alike.
 };
 
 // Segments of one length. See plan.h for tiles and segments.
@@ -59,7 +67,7 @@ constexpr int kSegmentLookahead = 48;
 struct Transfer {
   char* matrix;
   int64_t row_stride, column_stride;  // In bytes.
-  int columns;
+  int columns, cell_bytes;
   void* panel;
   const int32_t* positions;
   const double* scale;

@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "hop/renumbered.h"
 #include "hop/tiling.h"
 
 namespace gfnn {
@@ -24,36 +23,50 @@ void renumber(const Csr& graph, const int32_t* order, PlanArrays& plan, Team& te
   std::partial_sum(plan.indptr.data(), plan.indptr.data() + graph.rows + 1, plan.indptr.data());
 }
 
-// An unweighted matrix that keeps its numbering is used as it stands.
-void lay_rows(const Renumbered& matrix, const PlanShape& shape, PlanArrays& plan, Team& team) {
-  plan.slabs = split_rows(matrix.indptr, shape.rows, kSlabEntries);
-  if (!shape.renumbered && !shape.weight_bytes) return;
-  if (shape.renumbered) plan.indices = Buffer<int32_t>(shape.entries);
-  team.for_each(plan.slabs.size() - 1, [&](int64_t slab) {
-    for (int64_t row = plan.slabs[slab]; row < plan.slabs[slab + 1]; ++row) {
-      const int64_t first = matrix.indptr[row];
-      if (shape.renumbered) matrix.copy_sources(row, plan.indices.data() + first);
-      if (shape.weight_bytes) {
-        const auto place = [first](int64_t edge) { return first + edge; };
-        matrix.store_shares(row, plan.weights.data(), shape.weight_bytes, place);
-      }
+}  // namespace
+
+void lay_rows(const Renumbered& matrix, int64_t begin, int64_t end, int32_t* sources, char* shares,
+              int share_bytes, Team& team) {
+  if (!sources && !shares) return;
+  const auto slabs = split_rows(matrix.indptr + begin, end - begin, kSlabEntries);
+  team.for_each(slabs.size() - 1, [&](int64_t slab) {
+    for (int64_t row = begin + slabs[slab]; row < begin + slabs[slab + 1]; ++row) {
+      const int64_t first = matrix.indptr[row] - matrix.indptr[begin];
+      if (sources) matrix.copy_sources(row, sources + first);
+      const auto place = [first](int64_t edge) { return first + edge; };
+      if (shares) matrix.store_shares(row, shares, share_bytes, place);
     }
   });
 }
 
-}  // namespace
-
 Plan::Plan(const Csr& graph, const double* row_sums, const int32_t* order, PlanShape shape,
            Team& team)
-    : graph_(graph), order_(order), shape_(shape) {
-  if (shape.renumbered) renumber(graph, order, arrays_, team);
+    : rows_{graph.indptr, graph.indices, nullptr, nullptr}, order_(order), shape_(shape) {
+  if (shape.renumbered) {
+    renumber(graph, order, arrays_, team);
+    positions_ = arrays_.positions.data();
+    rows_.indptr = arrays_.indptr.data();
+  }
   if (shape.weight_bytes) arrays_.weights = Buffer<char>(shape.entries * shape.weight_bytes);
-  const Renumbered matrix{graph, row_sums, order, positions(), rows().indptr};
+  const Renumbered matrix{graph, row_sums, order, positions_, rows_.indptr};
   if (shape.tiled()) {
     lay_tiles(matrix, shape, arrays_, team);
-  } else {
-    lay_rows(matrix, shape, arrays_, team);
+    return;
   }
+  // An unweighted matrix that keeps its numbering is used as it stands.
+  arrays_.slabs = split_rows(rows_.indptr, shape.rows, kSlabEntries);
+  if (shape.renumbered) {
+    arrays_.indices = Buffer<int32_t>(shape.entries);
+    rows_.indices = arrays_.indices.data();
+  }
+  rows_.weights = arrays_.weights.data();
+  lay_rows(matrix, 0, shape.rows, arrays_.indices.data(), arrays_.weights.data(),
+           shape.weight_bytes, team);
+}
+
+Plan::Plan(const Rows& rows, const int32_t* order, const int32_t* positions, PlanShape shape)
+    : rows_(rows), order_(order), positions_(positions), shape_(shape) {
+  arrays_.slabs = split_rows(rows.indptr, shape.rows, kSlabEntries);
 }
 
 int64_t Plan::bytes(const PlanShape& shape) {
@@ -65,11 +78,6 @@ int64_t Plan::bytes(const PlanShape& shape) {
   }
   if (shape.tiled()) return total + tile_bytes(shape);
   return total + (shape.renumbered ? buffer_bytes(shape.entries * sizeof(int32_t)) : 0);
-}
-
-Rows Plan::rows() const {
-  if (!shape_.renumbered) return {graph_.indptr, graph_.indices, arrays_.weights.data()};
-  return {arrays_.indptr.data(), arrays_.indices.data(), arrays_.weights.data()};
 }
 
 Tile Plan::tile(int64_t zone, int64_t slab) const {

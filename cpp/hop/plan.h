@@ -16,6 +16,7 @@
 
 #include "graph/csr.h"
 #include "hop/kernel.h"
+#include "hop/renumbered.h"
 
 namespace gfnn {
 
@@ -50,11 +51,19 @@ struct PlanArrays {
   Buffer<uint16_t> segment_rows, sources;
 };
 
+// Writes the sources and the weights of the rows from `begin` up to `end`, as a plan in rows keeps
+// them, from the start of each array that is not null.
+void lay_rows(const Renumbered& matrix, int64_t begin, int64_t end, int32_t* sources, char* shares,
+              int share_bytes, Team& team);
+
 class Plan {
  public:
   // Panel row p is node order[p], or node p when `order` is null. The plan may point into `graph`
   // and `order`, which must outlive it.
   Plan(const Csr& graph, const double* row_sums, const int32_t* order, PlanShape shape, Team& team);
+  // A plan in rows on arrays that were laid out earlier, such as those of a mapped file. They must
+  // outlive it. `order` and `positions` are null unless it is renumbered.
+  Plan(const Rows& rows, const int32_t* order, const int32_t* positions, PlanShape shape);
 
   // An upper bound on the memory that a plan takes while it is built and used. Each thread that
   // builds tiles also holds one slab's sources and counts, which is about a megabyte.
@@ -63,13 +72,13 @@ class Plan {
   const PlanShape& shape() const { return shape_; }
   const std::vector<int64_t>& slabs() const { return arrays_.slabs; }
   const int32_t* order() const { return order_; }
-  const int32_t* positions() const { return arrays_.positions.data(); }
-  Rows rows() const;
+  const int32_t* positions() const { return positions_; }
+  const Rows& rows() const { return rows_; }
   Tile tile(int64_t zone, int64_t slab) const;
 
  private:
-  Csr graph_;
-  const int32_t* order_;
+  Rows rows_;  // A tiled plan has only the indptr.
+  const int32_t *order_, *positions_ = nullptr;
   PlanShape shape_;
   PlanArrays arrays_;
 };

@@ -52,7 +52,7 @@ int64_t Recurrence::bytes(const Polynomials& polynomials, int64_t nodes, bool ti
 
 bool Recurrence::apply(const Matrix& x, const std::vector<Matrix>& outputs, const Options& options,
                        Team& team) {
-  const auto [rows, checks_finite, reports_progress] = options;
+  const auto [rows, checks_finite, reports_progress, distances, radius] = options;
   // The panel row of each output row.
   const int32_t* positions = rows ? rows : plan_.positions();
   std::vector<int32_t> renumbered_rows;
@@ -66,7 +66,9 @@ bool Recurrence::apply(const Matrix& x, const std::vector<Matrix>& outputs, cons
   for (int64_t first = 0; first < x.columns; first += format_.columns()) {
     if (!terms_.load(x, first, team) && checks_finite) return false;
     for (size_t term = 0; term <= steps.size(); ++term) {
-      if (term > 0) terms_.advance(steps[term - 1], collectors(term), team);
+      const size_t later_hops = steps.size() - term;
+      const Wanted wanted{later_hops < radius ? distances : nullptr, static_cast<int>(later_hops)};
+      if (term > 0) terms_.advance(steps[term - 1], collectors(term), wanted, team);
       if (!store_complete(term, outputs, positions, team) && checks_finite) return false;
       if (reports_progress) {
         const double share_of_panel = (term + 1.0) / (steps.size() + 1);

@@ -39,6 +39,10 @@ class Recurrence {
     const int32_t* rows = nullptr;  // Output row i belongs to node rows[i], or else to node i.
     bool checks_finite = true;
     bool reports_progress = false;
+    // Each panel row's distance in hops from the nearest of `rows`, where that is below `radius`. A
+    // hop that is followed by k others is needed only within the distance k.
+    const uint8_t* distances = nullptr;
+    size_t radius = 0;
   };
   // An output may be x itself. With `checks_finite`, a value of x or of an output that is not
   // finite ends the work, and the result is false.

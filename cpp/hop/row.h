@@ -1,4 +1,4 @@
-// One row of a panel, held in vector registers. Only kernel.cpp includes this, and the unnamed
+// One row of a panel, held in vector registers. Only the kernel includes this, and the unnamed
 // namespace gives each of its builds a private copy for its own instruction set.
 #pragma once
 

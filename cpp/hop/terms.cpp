@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "hop/pruning.h"
+
 namespace gfnn {
 
 int padded_row_bytes(int bytes) {
@@ -40,7 +42,8 @@ bool Terms::load(const Matrix& x, int64_t first_column, Team& team) {
   return transfer(kernel_.pack, current_, x, op_.plan->positions(), team);
 }
 
-void Terms::advance(const Step& step, const std::vector<Collector>& collectors, Team& team) {
+void Terms::advance(const Step& step, const std::vector<Collector>& collectors, Wanted wanted,
+                    Team& team) {
   const Plan& plan = *op_.plan;
   const auto& slabs = plan.slabs();
   const Hop hop{step.identity,
@@ -52,7 +55,8 @@ void Terms::advance(const Step& step, const std::vector<Collector>& collectors, 
                 other_,
                 sums_.data(),
                 collectors.data(),
-                static_cast<int>(collectors.size())};
+                static_cast<int>(collectors.size()),
+                wanted};
   if (plan.shape().tiled()) {
     sums_are_zero_ = false;  // Ctrl-C may stop the hop half way.
     for (int64_t zone = 0; zone < plan.shape().zones(); ++zone) {
@@ -64,7 +68,11 @@ void Terms::advance(const Step& step, const std::vector<Collector>& collectors, 
     sums_are_zero_ = true;
   } else {
     team.for_each(slabs.size() - 1, [&](int64_t slab) {
-      kernel_.hop_rows(hop, plan.rows(), slabs[slab], slabs[slab + 1]);
+      if (wanted.distances) {
+        hop_wanted_rows(kernel_, hop, plan, slabs[slab], slabs[slab + 1]);
+      } else {
+        kernel_.hop_rows(hop, plan.rows(), slabs[slab], slabs[slab + 1]);
+      }
     });
   }
   std::swap(current_, other_);
@@ -80,6 +88,7 @@ bool Terms::transfer(decltype(Kernel::pack) move, char* panel, const Matrix& mat
                        matrix.row_stride,
                        matrix.column_stride,
                        columns_,
+                       matrix.cell_bytes,
                        panel,
                        positions,
                        op_.panel_scale};

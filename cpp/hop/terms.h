@@ -25,10 +25,11 @@ struct Step {
   double identity, slope, previous;
 };
 
-// A dense matrix of the panels' item type.
+// A dense matrix of float16, float32 or float64.
 struct Matrix {
   char* data;
   int64_t rows, columns, row_stride, column_stride;  // Strides are in bytes.
+  int cell_bytes;
 };
 
 struct PanelFormat {
@@ -50,7 +51,9 @@ class Terms {
 
   // Starts anew from the panel of x that begins at this column. Returns whether it is finite.
   bool load(const Matrix& x, int64_t first_column, Team& team);
-  void advance(const Step& step, const std::vector<Collector>& collectors, Team& team);
+  // The rows that are not wanted are left with any value.
+  void advance(const Step& step, const std::vector<Collector>& collectors, Wanted wanted,
+               Team& team);
   // Writes a panel to the loaded columns of `out`, whose row i is panel row positions[i], or row i
   // without positions. Returns whether every value was finite.
   bool store(char* panel, const Matrix& out, const int32_t* positions, Team& team) const;

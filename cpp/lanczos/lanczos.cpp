@@ -28,8 +28,8 @@ struct RitzPairs {
 };
 
 void multiply_block(Recurrence& recurrence, View block, Team& team) {
-  const Matrix matrix{reinterpret_cast<char*>(block.data), block.rows, block.columns,
-                      block.stride * int64_t{sizeof(double)}, sizeof(double)};
+  const Matrix matrix{reinterpret_cast<char*>(block.data),    block.rows,     block.columns,
+                      block.stride * int64_t{sizeof(double)}, sizeof(double), sizeof(double)};
   if (!recurrence.apply(matrix, {matrix}, {}, team)) {
     throw std::overflow_error("the Lanczos iteration overflowed");
   }

@@ -12,6 +12,7 @@ from gfnn_fast._engine.layouts import Layout
 from gfnn_fast._support.features import refuse_non_finite
 from gfnn_fast._support.progress import Report, within
 from gfnn_fast._support.resources import threads_for
+from gfnn_fast.graph.parts import Reach
 
 if TYPE_CHECKING:
     from gfnn_fast._engine.operator import Operator
@@ -34,9 +35,10 @@ class HopVectors(NamedTuple):
 
 
 class Prepared:
-    """Applies filters to aligned matrices of the type `dtype`. `Operator.prepare` makes one.
+    """Applies filters to aligned matrices of floats, in panels of the type `dtype`.
 
-    Nothing large is allocated before the first call. Threads may share it.
+    `Operator.prepare` makes one. Nothing large is allocated before the first call. Threads may
+    share it.
     """
 
     def __init__(
@@ -64,8 +66,14 @@ class Prepared:
         rows: NDArray[np.int32] | None = None,
         report: Report = None,
         on_non_finite: OnNonFinite = refuse_non_finite,
+        reach: Reach | None = None,
     ) -> Sequence[NDArray[Any]]:
-        """A result for each filter, with all rows or with `rows`."""
+        """A result for each filter, with all rows or with `rows`.
+
+        With their `reach`, as `in_plan_order` gives it, each hop skips the nodes that lie too far
+        from the rows to matter. That changes no bit of a result.
+        """
+        distances, radius = (reach.distances, len(reach.entries)) if reach else (None, 0)
         checks_finite = on_non_finite is not None
         if out is None:
             shape = (len(x) if rows is None else rows.size, x.shape[1])
@@ -77,7 +85,9 @@ class Prepared:
         for index, (members, _) in enumerate(self.expansion.groups):
             outputs = [out[place] for place in members]
             part = within(report, index, len(recurrences))
-            finite = recurrences[index].apply(x, outputs, rows, checks_finite, self.threads, part)
+            finite = recurrences[index].apply(
+                x, outputs, rows, distances, radius, checks_finite, self.threads, part
+            )
             if on_non_finite is not None and not finite:
                 on_non_finite(x)
         self._idle.append(recurrences)
@@ -128,13 +138,20 @@ class Prepared:
             _native.Recurrence.bytes(group.polynomials.native, nodes, tiled, layout.row_bytes)
             for group in self.expansion.groups
         )
-        return panels + self._operator.hop_vector_bytes()
+        vectors = 0 if layout.mapped else self._operator.hop_vector_count
+        return panels + vectors * np.dtype(np.float64).itemsize * nodes
+
+    def in_plan_order(self, reach: Reach) -> Reach:
+        if not self.layout.renumbered:
+            return reach
+        order = self.edges.community_order(self._most_threads)
+        return reach._replace(distances=reach.distances[order])
 
     def _native_operator(self) -> _native.Operator:
         layout, edges = self.layout, self.edges
         plan = edges.plan(layout, self._most_threads)
         nodes = edges.community_order(self._most_threads) if layout.renumbered else None
-        vectors = self._operator.hop_vectors(nodes)
+        vectors = self._operator.hop_vectors(nodes, layout.mapped)
         return _native.Operator(
             plan, *vectors, item_bytes=layout.item_bytes, row_bytes=layout.row_bytes
         )

@@ -6,8 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gfnn_fast import _native
-from gfnn_fast._engine.layouts import Layout, is_local
+from gfnn_fast._engine.layouts import Layout
+from gfnn_fast._support.files import require_disk, temporary_folder
+from gfnn_fast._support.scratch import is_mapped, spooled
+from gfnn_fast.graph import renumbering
 from gfnn_fast.graph.adjacency import Adjacency, Direction, threads_for_pass, transposed
+from gfnn_fast.graph.renumbering import Renumbering
 
 # Enough for every layout that one graph gets in one precision.
 _PLANS_KEPT = 6
@@ -25,7 +29,7 @@ class Edges:
         self.row_sums, self.is_symmetric = own.degrees.values, opposite is own
         self.nodes, self.entries = self.row_sums.size, self.adjacency.indices.size
         self._order: NDArray[np.int32] | None = None
-        self._plans: dict[tuple[bool, int, int], _native.Plan] = {}
+        self._plans: dict[tuple[bool, int, int, bool], _native.Plan] = {}
 
     @property
     def nbytes(self) -> int:
@@ -40,48 +44,85 @@ class Edges:
 
     @cached_property
     def is_local(self) -> bool:
-        return is_local(self.adjacency.indices)
+        return renumbering.is_local(self.adjacency.indices)
+
+    @cached_property
+    def is_mapped(self) -> bool:
+        return is_mapped(self.adjacency.indptr)
 
     def community_order(self, threads: int | None) -> NDArray[np.int32]:
         """The nodes in the order of every renumbered plan."""
-        if self._order is None:
-            opposite = None if self.is_symmetric else self._opposite
-            self._order = _native.community_order(
-                self.adjacency,
-                opposite.adjacency if opposite else None,
-                threads_for_pass(self.entries, threads),
-            )
+        if self._order is None and self._own.stored:
+            self._order = self._own.stored().order
+        elif self._order is None:
+            self._order = renumbering.community_order(self._own, self._opposite, threads)
         return self._order
 
     def plan(self, layout: Layout, threads: int | None) -> _native.Plan:
         key = self._key(layout)
         plan = self._plans.get(key)
         if plan is None:
-            order = self.community_order(threads) if layout.renumbered else None
-            threads = threads_for_pass(self.entries, threads)
-            plan = _native.Plan(
-                graph=self.adjacency,
-                row_sums=self.row_sums,
-                order=order,
-                zone_nodes=layout.zone_nodes,
-                item_bytes=layout.item_bytes,
-                threads=threads,
-            )
+            if layout.mapped or self._is_stored(layout):
+                plan = _native.Plan.adopt(*self._in_files(layout, threads))
+            else:
+                plan = _native.Plan(
+                    graph=self.adjacency,
+                    row_sums=self.row_sums,
+                    order=self.community_order(threads) if layout.renumbered else None,
+                    zone_nodes=layout.zone_nodes,
+                    item_bytes=layout.item_bytes,
+                    threads=threads_for_pass(self.entries, threads),
+                )
             # The cache is replaced whole and never locked, so threads and forks can always use it.
             self._plans = dict([*self._plans.items(), (key, plan)][-_PLANS_KEPT:])
         return plan
+
+    def _is_stored(self, layout: Layout) -> bool:
+        """Whether the graph's file holds this very plan. It keeps weights in float32."""
+        is_in_rows = layout.renumbered and not layout.zone_nodes
+        return bool(self._own.stored) and is_in_rows and self.weight_bytes(layout) in (0, 4)
+
+    def _in_files(self, layout: Layout, threads: int | None) -> Renumbering:
+        """The stored plan, with whatever it lacks made anew in scratch files."""
+        own, folder = self._own, temporary_folder()
+        if own.stored and self._is_stored(layout):
+            return own.stored()
+        require_disk([(folder, self.entries * (self.weight_bytes(layout) + 4 * (not own.stored)))])
+        if own.stored:
+            order, positions, indptr, indices, _ = own.stored()
+        else:
+            rows = renumbering.renumbered_rows(own, self.community_order(threads))
+            order, positions, indptr = (spooled(folder, each.dtype, [each]) for each in rows)
+            self._order, rows = order, (order, positions, indptr)  # This frees their memory.
+            parts = renumbering.renumbered_entries(own, *rows, np.int32, threads)
+            indices = spooled(folder, np.int32, parts)
+        shares = None
+        if self.adjacency.weights is not None:
+            dtype = np.dtype(f"f{layout.item_bytes}")
+            parts = renumbering.renumbered_entries(own, order, positions, indptr, dtype, threads)
+            shares = spooled(folder, dtype, parts)
+        return Renumbering(order, positions, indptr, indices, shares)
 
     def has_plan(self, layout: Layout) -> bool:
         return self._key(layout) in self._plans
 
     def plan_bytes(self, layout: Layout) -> int:
         """An upper bound on the memory that a plan takes while it is built and used."""
+        if layout.mapped or self._is_stored(layout):
+            return 0
         ordering = _native.ordering_bytes(self.nodes) if layout.renumbered else 0
         return ordering + _native.Plan.bytes(
             self.adjacency, layout.renumbered, layout.zone_nodes, layout.item_bytes
         )
 
-    def _key(self, layout: Layout) -> tuple[bool, int, int]:
+    def writing_bytes(self, layout: Layout) -> int:
+        """The memory that writing a plan to files takes. It is free again before the first hop."""
+        is_written = layout.mapped and not self._is_stored(layout)
+        return renumbering.BYTES_PER_NODE * self.nodes if is_written else 0
+
+    def weight_bytes(self, layout: Layout) -> int:
+        return 0 if self.adjacency.weights is None else layout.item_bytes
+
+    def _key(self, layout: Layout) -> tuple[bool, int, int, bool]:
         """A plan serves panels of any width, and of any type unless it stores weights."""
-        weight_bytes = 0 if self.adjacency.weights is None else layout.item_bytes
-        return layout.renumbered, layout.zone_nodes, weight_bytes
+        return layout.renumbered, layout.zone_nodes, self.weight_bytes(layout), layout.mapped

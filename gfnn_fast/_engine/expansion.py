@@ -30,6 +30,11 @@ class Expansion(NamedTuple):
     hops: int  # Of the longest group, which is how far the results reach.
     is_steep: bool  # Whether float32 is too coarse for it.
 
+    @property
+    def lengths(self) -> list[int]:
+        """The hops of each group."""
+        return [len(group.polynomials.steps) for group in self.groups]
+
     @classmethod
     def of(cls, polynomials: Polynomials) -> "Expansion":
         """For a caller that has a recurrence of its own, and answers for its rounding."""

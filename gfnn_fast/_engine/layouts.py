@@ -8,7 +8,6 @@ import math
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gfnn_fast import _native
 
@@ -29,19 +28,13 @@ _EDGES_PER_SEGMENT = 6
 _ZONE_GROWTH = (1, 2, 4)
 _FEWEST_ZONES = 3
 
-# Locality is judged on evenly spaced samples of consecutive entries. A sample is local when it
-# reads few groups of neighbouring nodes for its size.
-_SAMPLES = 16
-_ENTRIES_PER_SAMPLE = 2048
-_NODES_PER_GROUP = 16
-_MOST_GROUPS_PER_ENTRY = 0.1
-
 
 class Layout(NamedTuple):
     item_bytes: int
     row_bytes: int  # Of one node in a panel.
     renumbered: bool = False
     zone_nodes: int = 0  # Of a tiled plan; 0 for a plan in rows.
+    mapped: bool = False  # Whether the plan and the operator's vectors lie in files.
 
     @property
     def panel_columns(self) -> int:
@@ -53,8 +46,12 @@ class Layout(NamedTuple):
             return None
         return self._replace(row_bytes=_native.padded_row_bytes(self.row_bytes // 2))
 
+    def in_files(self) -> "Layout":
+        """The same panels on renumbered rows, with nothing else in memory."""
+        return Layout(self.item_bytes, self.row_bytes, renumbered=True, mapped=True)
+
     def plain(self) -> "Layout":
-        """The same panels on the edges as they stand, which takes the least memory."""
+        """The same panels on the edges as they stand, which needs no renumbering."""
         return Layout(self.item_bytes, self.row_bytes)
 
 
@@ -87,15 +84,3 @@ def choose_layout(edges: EdgeFacts, item_bytes: int, columns: int, hops: int) ->
         if _FEWEST_ZONES <= math.ceil(edges.nodes / zone_nodes) <= most_zones:
             return Layout(item_bytes, row_bytes, renumbered=True, zone_nodes=zone_nodes)
     return Layout(item_bytes, row_bytes, renumbered=True)
-
-
-def is_local(indices: NDArray[np.int32]) -> bool:
-    """Whether rows near each other already read the same sources, or sources near them."""
-    if indices.size == 0:
-        return True
-    groups = entries = 0
-    for start in np.linspace(0, indices.size - 1, _SAMPLES).astype(int):
-        sources = indices[start : start + _ENTRIES_PER_SAMPLE]
-        groups += np.unique(sources // _NODES_PER_GROUP).size
-        entries += sources.size
-    return groups < _MOST_GROUPS_PER_ENTRY * entries

@@ -16,6 +16,8 @@ from gfnn_fast._engine.expansion import Expansion, expand
 from gfnn_fast._engine.layouts import choose_layout
 from gfnn_fast._engine.precision import FLOAT64, working_type
 from gfnn_fast._engine.probing import measured_bounds
+from gfnn_fast._support.files import temporary_folder
+from gfnn_fast._support.scratch import blocks, scratch_array
 from gfnn_fast.filters import Filter
 from gfnn_fast.graph.adjacency import Adjacency, Direction, as_csr, entry_rows
 from gfnn_fast.graph.parts import induced
@@ -52,7 +54,7 @@ class Operator:
         extremes: tuple[float, float],
     ) -> None:
         self.edges, self.scales_of, self.bounds, self.extremes = edges, scales_of, bounds, extremes
-        self._hop_vectors: dict[bool, HopVectors] = {}
+        self._hop_vectors: dict[tuple[bool, bool], HopVectors] = {}
         self._measured_bounds: dict[int, Bounds] = {}
 
     @cached_property
@@ -117,12 +119,22 @@ class Operator:
     def working_type(self, expansion: Expansion, features: np.dtype[Any]) -> np.dtype[Any]:
         return working_type(features, expansion.is_steep, scale_extreme=self.extremes[1])
 
-    def hop_vectors(self, order: NDArray[np.int32] | None) -> HopVectors:
+    def hop_vectors(self, order: NDArray[np.int32] | None, mapped: bool = False) -> HopVectors:
         """M in the form that a hop applies, for the nodes as numbered or in the community order."""
-        renumbered = order is not None
-        if renumbered not in self._hop_vectors:
-            self._hop_vectors[renumbered] = self._vectors_of(ALL_NODES if order is None else order)
-        return self._hop_vectors[renumbered]
+        key = order is not None, mapped
+        if key not in self._hop_vectors:
+            if mapped and order is not None:
+                self._hop_vectors[key] = self._vectors_in_files(order)
+            else:
+                self._hop_vectors[key] = self._vectors_of(ALL_NODES if order is None else order)
+        return self._hop_vectors[key]
+
+    def _vectors_in_files(self, order: NDArray[np.int32]) -> HopVectors:
+        shape = self.hop_vector_count, order.size
+        vectors = scratch_array(temporary_folder(), shape, FLOAT64)
+        for rows in blocks(order.size):
+            vectors[:, rows] = [each for each in self._vectors_of(order[rows]) if each is not None]
+        return HopVectors(vectors[0], vectors[1], vectors[2] if len(vectors) > 2 else None)
 
     def _vectors_of(self, nodes: Nodes) -> HopVectors:
         """Diagonal matrices commute, so M = C (diag(diagonal) - (R C)^-1 A) C^-1.
@@ -140,13 +152,18 @@ class Operator:
         if not isinstance(sum_scale, np.ndarray):
             sum_scale = np.full(diagonal.size, sum_scale)
         if column is not None and column.size and self.extremes[1] > _SAFE_EXTREME:
-            # Any multiple of C serves as well. One that is centred on 1 stays within float64.
-            column = column / (np.sqrt(column.min()) * np.sqrt(column.max()))
+            column = column / self._middle_column_scale
         return HopVectors(diagonal, sum_scale, panel_scale=column)
 
-    def hop_vector_bytes(self) -> int:
-        has_panel_scale = self.scales_of(slice(0)).column is not None
-        return (3 if has_panel_scale else 2) * FLOAT64.itemsize * self.edges.nodes
+    @cached_property
+    def _middle_column_scale(self) -> float:
+        """Any multiple of C serves as well. One that is centred on 1 stays within float64."""
+        column: Any = self.scales_of(ALL_NODES).column
+        return float(np.sqrt(column.min()) * np.sqrt(column.max()))
+
+    @property
+    def hop_vector_count(self) -> int:
+        return 2 if self.scales_of(slice(0)).column is None else 3
 
     def cells(self) -> tuple[Floats, NDArray[np.int32], Floats]:
         """M's diagonal term, and the row and the value that it gives each entry of the edges."""

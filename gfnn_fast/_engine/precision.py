@@ -9,6 +9,7 @@ from gfnn_fast._engine.bounds import Bounds
 from gfnn_fast.filters.series import Basis, Series
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+STORED_TYPES = FLOAT32, FLOAT64, np.dtype(np.float16)  # What the kernel packs from and unpacks to.
 
 _FLOAT32_ROUNDING = 2.0**-24
 _FLOAT32_ACCURACY = 1e-5  # What the manual promises of a float32 result.

@@ -77,8 +77,8 @@ def refuse_non_finite(
 
 def overflow_error(dtype: object) -> ValueError:
     return ValueError(
-        f"the filtered values overflow {dtype}; scale the features down, use float64, or choose a "
-        "lower degree"
+        f"the filtered values overflow {dtype}; scale the features down, use a wider type, or "
+        "choose a lower degree"
     )
 
 

@@ -1,6 +1,5 @@
 """Writing to disk: room is checked first, and a file gets its name only when it is complete."""
 
-import io
 import os
 import secrets
 import shutil
@@ -34,11 +33,6 @@ def require_disk(writes: Iterable[tuple[Path, int]]) -> None:
 
 def temporary_folder() -> Path:
     return Path(tempfile.gettempdir())
-
-
-def scratch_file(folder: Path) -> io.BufferedRandom:
-    """A file without a name, so it goes when it is closed, even if the process is killed."""
-    return tempfile.TemporaryFile(dir=folder)
 
 
 def check_writable(path: str | os.PathLike[str]) -> Path:

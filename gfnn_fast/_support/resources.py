@@ -51,6 +51,12 @@ def available_memory() -> int:
     return max(min(room), 0)
 
 
+def anonymous_memory() -> int:
+    """What this process holds, apart from the pages of files where the system tells them apart."""
+    used = psutil.Process().memory_info()
+    return int(used.rss - getattr(used, "shared", 0))
+
+
 def require_memory(needed: int, job: str, advice: str) -> None:
     if needed > ALWAYS_FREE and needed > (available := available_memory()):
         raise NotEnoughMemoryError(

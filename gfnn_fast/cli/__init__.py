@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import typer
 
 from gfnn_fast._support.text import printable
-from gfnn_fast.cli import demo, inspect, predict, propagate, spectrum, train
+from gfnn_fast.cli import build, demo, inspect, predict, propagate, spectrum, train
 
 app = typer.Typer(
     help="Filter signals on large graphs, and learn from them.",
@@ -19,6 +19,7 @@ for command in (
     inspect.inspect,
     train.train,
     predict.predict,
+    build.build,
     propagate.propagate,
     spectrum.spectrum,
 ):

@@ -43,7 +43,9 @@ class Source:
         str | None,
         typer.Argument(metavar="DATA", help="A data set's name, folder or file, or a graph file."),
     ] = None
-    edges: Annotated[Path | None, _file("Edge list or other graph file.")] = None
+    edges: Annotated[
+        Path | None, _file("Edge list or other graph file, or DATA's own from gfnn build.")
+    ] = None
     nodes: Annotated[list[Path] | None, _file("Table of the nodes, or one for each side.")] = None
     features: Annotated[Path | None, _file("Feature array (.npy, .npz) or table.")] = None
     label_file: Annotated[Path | None, _file("Labels kept in a file of their own.")] = None
@@ -57,9 +59,12 @@ class Source:
 
     def keywords(self) -> dict[str, Any]:
         """The arguments of a reader, apart from the graph's own file."""
-        if (self.data is None) == (self.edges is None):
+        is_folder = self.data is not None and not Path(self.data).is_file()
+        is_built = is_folder and self.edges is not None and self.edges.suffix == ".graph"
+        if (self.data is None) == (self.edges is None) and not is_built:
             raise ValueError("give either DATA or --edges FILE (with --nodes FILE --label COLUMN)")
-        files = {"nodes": self.nodes or None, "features": self.features}
+        files: dict[str, Any] = {"nodes": self.nodes or None, "features": self.features}
+        files |= {"edges": self.edges} if is_built else {}
         like = self.like and _stored_reading(self.like)
         return files | {"label_file": self.label_file, "like": like} | self.options
 
@@ -128,6 +133,7 @@ def load_data(
     need_labels: bool = True,
     need_features: bool = True,
     like: Encoding | None = None,
+    memory: str | None = None,
 ) -> "Dataset":
     """Load the data set and say on standard error what loading did.
 
@@ -138,6 +144,7 @@ def load_data(
     from gfnn_fast.datasets import load_dataset, read_tables
 
     keywords = source.keywords()
+    keywords["memory"] = memory
     if like is not None:
         earlier = keywords["like"]
         keywords["like"] = dataclasses.replace(like, reading=earlier) if earlier else like
@@ -162,7 +169,7 @@ def load_data(
         facts.append(f"{data.num_classes:,} {'labels a node' if data.multi_label else 'classes'}")
     facts += ["values to predict"] if data.task == "regression" else []
     facts += ["multi-label"] * data.multi_label + ["inductive"] * data.inductive
-    _report(data.name, data.graph, facts)
+    report_graph(data.name, data.graph, facts)
     return data
 
 
@@ -172,11 +179,11 @@ def load_graph(source: Source, **overrides: Any) -> "Graph":
 
     location = source.data or source.edges
     graph = read_graph(location, progress=True, **source.keywords() | overrides)
-    _report(Path(location or "").name, graph, [])
+    report_graph(Path(location or "").name, graph, [])
     return graph
 
 
-def _report(name: str, graph: "Graph", facts: list[str]) -> None:
+def report_graph(name: str, graph: "Graph", facts: list[str]) -> None:
     cleaning, one_way = graph.cleaning, graph.one_way_edges
     edges = f"{graph.num_edges:,} {'directed edges' if graph.is_directed else 'edges'}"
     lines = [

@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from gfnn_fast.graph import Graph
 
 
-def write_ids(graph: "Graph", array_path: Path, array: Any) -> None:
+def write_ids(graph: "Graph", array_path: Path, array: Any, rows: Any = None) -> None:
     from gfnn_fast.datasets.array_ids import write_ids_beside
 
-    if path := write_ids_beside(array_path, array, graph):
+    if path := write_ids_beside(array_path, array, graph, rows):
         print(f"The id of each row is in {path}", file=sys.stderr)
 
 
@@ -24,13 +24,13 @@ def check_output(path: Path, source: Source, *others: Path) -> None:
     _check_no_input([path], source, *others)
 
 
-def check_array_output(path: Path, source: Source) -> None:
+def check_array_output(path: Path, source: Source, *others: Path) -> None:
     """The same for an array or a Zarr store, and for the files that hold its ids."""
     from gfnn_fast.datasets.array_ids import check_ids_writable, paths_beside
 
     if path.suffix != ".zarr":
         check_writable(path)
-    _check_no_input([path, *paths_beside(path)], source)
+    _check_no_input([path, *paths_beside(path)], source, *others)
     check_ids_writable(path)
 
 

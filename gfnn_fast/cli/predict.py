@@ -53,7 +53,7 @@ def predict(
         )
     elif estimator.fitted.model.with_labels:
         print(f"  using {estimator.labels_found(data):,} known labels", file=sys.stderr)
-    columns = [(name, ids[nodes].tolist()) for name, ids in id_columns(data.graph).items()]
+    columns = [(name, ids.tolist()) for name, ids in id_columns(data.graph, nodes).items()]
     columns += objective.columns(found.rows, found.threshold)
     columns += objective.probability_columns(found.rows) if probabilities else []
     columns.append(("label_given", np.isin(nodes, found.given).astype(int).tolist()))

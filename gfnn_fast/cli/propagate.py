@@ -1,20 +1,26 @@
 """`gfnn propagate`: filter a data set's features into `.npy` files."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import typer
 
 import gfnn_fast as gf
 from gfnn_fast._engine.laplacian import Norm
+from gfnn_fast.cli.memory import MemoryOption, process_bound
 from gfnn_fast.cli.options import Source, load_data, load_graph, reads_data
 from gfnn_fast.cli.outputs import check_array_output, write_ids
 
 NormOption = Annotated[Norm, typer.Option(help="Normalisation of the Laplacian.")]
 GammaOption = Annotated[float, typer.Option(help="Weight of the loop added to every node.")]
 ThreadsOption = Annotated[int | None, typer.Option(help="By default, all that are available.")]
+
+_LABELLED_ROWS = ("labelled", "train", "val", "test")
 
 
 @reads_data
@@ -34,9 +40,17 @@ def propagate(
     ] = ["low:2"],  # noqa: B006
     norm: NormOption = "rw",
     gamma: GammaOption = 1.0,
-    memory: Annotated[
-        str | None, typer.Option(help="Bound on working memory, such as 2GB.")
+    rows: Annotated[
+        str | None,
+        typer.Option(
+            help="Keep only these: labelled, train, val, test, or the ids in a .npy file."
+        ),
     ] = None,
+    dtype: Annotated[
+        Literal["float16", "float32", "float64"] | None,
+        typer.Option(help="Type of the results. Sums are in float32 or better."),
+    ] = None,
+    memory: MemoryOption = None,
     threads: ThreadsOption = None,
     scheduler: Annotated[
         str | None,
@@ -48,7 +62,7 @@ def propagate(
     if len(output) != len(chosen):
         raise ValueError(f"give one -o FILE for each of the {len(chosen)} filters")
     for path in output:
-        check_array_output(path, source)
+        check_array_output(path, source, *([Path(rows)] if rows else []))
         if path.suffix not in (".npy", ".zarr"):
             raise ValueError(f"cannot write {path}: name the result NAME.npy or NAME.zarr")
     from_zarr = source.features is not None and source.features.suffix == ".zarr"
@@ -59,26 +73,69 @@ def propagate(
         from gfnn_fast.integrations import dask
 
     if source.features is not None and from_zarr:
-        graph, x = _with_store(source, source.features)
+        graph, x = _with_store(source, source.features, memory)
+        kept = _rows_named(rows, graph, None)
     else:
-        is_array = source.features and source.features.suffix in (".npy", ".npz")
-        if is_array and source.nodes and "columns" not in source.options:
-            # The table only names the array's rows.
-            source = replace(source, options=source.options | {"ignore": ["*"]})
-        data = load_data(source, need_labels=False)
-        graph, x = data.graph, dask.by_columns(data.features) if all(stores) else data.features
+        graph, x, kept = _loaded(source, rows, memory)
+        x = dask.by_columns(x) if all(stores) else x
     out = None if all(stores) else output
-    results = gf.propagate(
-        graph, x, chosen, norm, gamma, out=out, memory=memory, threads=threads, progress=True
-    )
+    # On Dask the bound is each task's own.
+    with _logging_to_stderr(not all(stores)), process_bound(memory) as working:
+        results = gf.propagate(
+            graph, x, chosen, norm, gamma, rows=kept, dtype=dtype, out=out,
+            memory=memory if all(stores) else working, threads=threads, progress=True,
+        )  # fmt: skip
     if all(stores):
         dask.write_zarr(results, output, scheduler, progress=True)
     for each, path, result in zip(chosen, output, results, strict=True):
-        write_ids(graph, path, dask.read_zarr(path) if all(stores) else result)
+        write_ids(graph, path, dask.read_zarr(path) if all(stores) else result, kept)
         print(f"{path}: {each}, {result.shape[0]:,} x {result.shape[1]:,} {result.dtype}")
 
 
-def _with_store(source: Source, store: Path) -> tuple[gf.Graph, Any]:
+def _loaded(source: Source, rows: str | None, memory: str | None) -> tuple[gf.Graph, Any, Any]:
+    """The graph, the features and the rows to keep. The rest of the data set is let go."""
+    is_array = source.features and source.features.suffix in (".npy", ".npz")
+    if is_array and source.nodes and "columns" not in source.options:
+        # The table only names the array's rows.
+        source = replace(source, options=source.options | {"ignore": ["*"]})
+    data = load_data(source, need_labels=rows in _LABELLED_ROWS, memory=memory)
+    return data.graph, data.features, _rows_named(rows, data.graph, data)
+
+
+def _rows_named(rows: str | None, graph: gf.Graph, data: "gf.Dataset | None") -> Any:
+    """Positions, or None for all."""
+    from gfnn_fast.datasets.arrays import map_npy
+
+    if rows is None:
+        return None
+    if rows.endswith(".npy"):
+        return graph.index_of(map_npy(Path(rows)).ravel())
+    if rows not in _LABELLED_ROWS or data is None:
+        words = "" if data is None else f"{', '.join(_LABELLED_ROWS)} or "
+        raise ValueError(f"--rows takes {words}a .npy file of ids, not {rows!r}")
+    if rows != "labelled" and not data.splits:
+        raise ValueError(
+            f"{data.name} has no split, so it has no {rows} rows; pass --rows labelled"
+        )
+    return np.flatnonzero(data.labelled) if rows == "labelled" else getattr(data.splits[0], rows)
+
+
+@contextmanager
+def _logging_to_stderr(is_wanted: bool) -> Iterator[None]:
+    """Show what pruning saves, and how many bytes the job moves."""
+    logger, handler = logging.getLogger("gfnn_fast"), logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("  %(message)s"))
+    level = logger.level
+    logger.setLevel(logging.INFO if is_wanted else level)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+def _with_store(source: Source, store: Path, memory: str | None) -> tuple[gf.Graph, Any]:
     """The graph, and the store as a lazy array with a row for each of its nodes in order."""
     import pyarrow as pa
 
@@ -88,7 +145,7 @@ def _with_store(source: Source, store: Path) -> tuple[gf.Graph, Any]:
     x = dask.read_zarr(store)
     ids = read_ids_beside(store, x)
     if ids is None:
-        graph = load_graph(source, features=None)
+        graph = load_graph(source, features=None, memory=memory)
         if graph.has_own_ids and not source.nodes:
             raise ValueError(
                 f"the node ids are not 0 to {graph.num_nodes - 1}, so the rows of {store} "
@@ -97,7 +154,9 @@ def _with_store(source: Source, store: Path) -> tuple[gf.Graph, Any]:
         return graph, x
     # As a table, the ids give the nodes their order and add those that have no edge.
     rows = pa.table({"id": ids, "place": np.arange(ids.size) + 0.5})
-    graph = load_graph(source, features=None if source.options.get("bipartite") else rows)
+    graph = load_graph(
+        source, features=None if source.options.get("bipartite") else rows, memory=memory
+    )
     if ids.size != graph.num_nodes:
         raise ValueError(f"{store} has {ids.size:,} rows for {graph.num_nodes:,} nodes")
     order = np.argsort(graph.index_of(ids))

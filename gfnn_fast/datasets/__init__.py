@@ -2,7 +2,7 @@
 
 from gfnn_fast.data import Dataset, Split, stratified_split
 from gfnn_fast.datasets.files import DataError
-from gfnn_fast.datasets.loading import load_dataset, read_graph, read_tables
+from gfnn_fast.datasets.loading import build_graph, load_dataset, read_graph, read_tables
 from gfnn_fast.reading import Encoding, Options, Reading
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Options",
     "Reading",
     "Split",
+    "build_graph",
     "load_dataset",
     "read_graph",
     "read_tables",

@@ -7,33 +7,38 @@ Ids without a seal were put there by the user or by an earlier release, and are 
 
 import csv
 import hashlib
-import io
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gfnn_fast._support.features import is_sparse
 from gfnn_fast._support.files import atomic_path, check_writable
+from gfnn_fast._support.scratch import blocks
 from gfnn_fast._support.text import escaped, unescaped
-from gfnn_fast.datasets.files import DataError, read_bytes, read_json, reading
+from gfnn_fast.datasets.files import DataError, read_json, reading
 from gfnn_fast.datasets.tables.ids import Ids, ids_from_text
 from gfnn_fast.graph import Graph
-from gfnn_fast.graph.ids import side_id
+from gfnn_fast.graph.ids import side_id, split_side_ids
 
 _ARRAY_SUFFIXES = (".npy", ".npz", ".zarr")
 _STRETCHES, _CELLS_PER_STRETCH = 16, 1 << 20  # The rows behind a fingerprint.
+_ROWS_PER_BLOCK, _BLOCK_BYTES = 1 << 14, 1 << 20
 _TWO_SIDED = ["side", "id"]
 
 
-def id_columns(graph: Graph) -> dict[str, Ids]:
-    """The columns that say which node a row of an output is about."""
+def id_columns(graph: Graph, nodes: NDArray[Any]) -> dict[str, Ids]:
+    """The columns that say which node a row of an output is about, for these positions."""
+    ids = graph.node_ids[nodes] if graph.has_own_ids else nodes
     if graph.reading and graph.reading.sides:
-        return dict(zip(_TWO_SIDED, graph.sides_and_ids(), strict=True))
-    return {"id": graph.node_ids}
+        return dict(zip(_TWO_SIDED, split_side_ids(ids), strict=True))
+    return {"id": ids}
 
 
 def paths_beside(array_path: Path) -> tuple[Path, Path]:
@@ -52,12 +57,31 @@ def read_ids_beside(array_path: Path, array: Any) -> Ids | None:
                 f"{array_path} has changed since {path.name} was written for it; delete "
                 f"{seal_path.name} if its rows are still in that order, or else {path.name} too"
             )
-    header, *rows = _rows(path)
-    cells = [[unescaped(cell) for cell in row] for row in rows]
-    ids = [side_id(*row[:2]) if header[:2] == _TWO_SIDED else row[0] for row in cells]
-    if len(set(ids)) != len(ids) or len(ids) != array.shape[0]:
+    ids = _read_ids(path)
+    if len(ids) != array.shape[0] or not _are_distinct(ids):
         raise DataError(f"{path} must list one id for each of the rows of {array_path.name}")
-    return ids_from_text(ids)
+    return ids
+
+
+def _read_ids(path: Path) -> Ids:
+    """A block at a time, so that whole numbers are never all held as Python's strings."""
+    with _rows(path) as rows:
+        is_two_sided, parts = next(rows, [])[:2] == _TWO_SIDED, []
+        while texts := [
+            side_id(*map(unescaped, row[:2])) if is_two_sided else unescaped(row[0])
+            for row in islice(rows, _ROWS_PER_BLOCK)
+        ]:
+            parts.append(ids_from_text(texts))
+    if any(part.dtype == object for part in parts):
+        parts = [np.array(list(map(str, part.tolist())), object) for part in parts]
+    return np.concatenate(parts or [np.empty(0, np.int64)])
+
+
+def _are_distinct(ids: Ids) -> bool:
+    if ids.dtype == object:
+        return len(set(ids)) == ids.size
+    ordered = np.sort(ids)
+    return not (ordered[1:] == ordered[:-1]).any()
 
 
 def check_ids_writable(array_path: Path) -> None:
@@ -73,38 +97,48 @@ def check_ids_writable(array_path: Path) -> None:
     for twin in (array_path.with_suffix(suffix) for suffix in owners):
         if twin != array_path and twin.exists():
             raise DataError(f"{array_path} would share {path.name} with {twin.name}; rename it")
-    if not seal and not (array_path.exists() and _rows(path)[0] == ["id"]):
-        raise DataError(f"{array_path} needs the name {path.name} for its ids, which is taken")
+    if seal:
+        return
+    with _rows(path) as rows:
+        if not (array_path.exists() and next(rows, []) == ["id"]):
+            raise DataError(f"{array_path} needs the name {path.name} for its ids, which is taken")
 
 
-def write_ids_beside(array_path: Path, array: Any, graph: Graph) -> Path | None:
-    """Write the ids if they are not the positions, or if earlier ones must not be left standing."""
+def write_ids_beside(
+    array_path: Path, array: Any, graph: Graph, rows: NDArray[Any] | None = None
+) -> Path | None:
+    """Write the ids if they are not the positions, or if earlier ones must not be left standing.
+
+    `rows` has the position of each row's node, unless the array has them all in order.
+    """
     path, seal_path = paths_beside(array_path)
-    if not graph.has_own_ids and not path.exists():
+    if rows is None and not graph.has_own_ids and not path.exists():
         return None
-    columns, text = id_columns(graph), io.StringIO()
-    rows = zip(*(ids.tolist() for ids in columns.values()), strict=True)
-    csv.writer(text).writerows([list(columns), *(map(escaped, row) for row in rows)])
-    content = text.getvalue().encode()
-    seal = {"suffix": array_path.suffix, "array": _fingerprint(array), "ids": _digest(content)}
     with atomic_path(seal_path) as new_seal, atomic_path(path) as new_ids:
+        with open(new_ids, "w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(id_columns(graph, np.arange(0)))
+            for part in blocks(array.shape[0], _ROWS_PER_BLOCK):
+                nodes = np.arange(part.start, part.stop) if rows is None else rows[part]
+                columns = (map(escaped, ids.tolist()) for ids in id_columns(graph, nodes).values())
+                writer.writerows(zip(*columns, strict=True))
+        seal = {"suffix": array_path.suffix, "array": _fingerprint(array), "ids": _digest(new_ids)}
         new_seal.write_text(json.dumps(seal), "ascii")
-        new_ids.write_bytes(content)
     return path
 
 
-def _rows(path: Path) -> Sequence[list[str]]:
+@contextmanager
+def _rows(path: Path) -> Iterator[Iterator[list[str]]]:
     """The format is fixed, so that any text can be an id: UTF-8, commas, and a header."""
-    with reading(path, csv.Error):
-        text = io.StringIO(read_bytes(path).decode("utf-8-sig"), newline="")
-        return [row for row in csv.reader(text, strict=True) if row] or [[]]
+    with reading(path, csv.Error), open(path, encoding="utf-8-sig", newline="") as file:
+        yield filter(None, csv.reader(file, strict=True))
 
 
 def _seal(array_path: Path) -> dict[str, str] | None:
     """The seal, unless there is none or the user has since put other ids in the file."""
     path, seal_path = paths_beside(array_path)
     seal = _stored_seal(seal_path) if seal_path.exists() else None
-    return seal if seal and seal["ids"] == _digest(path.read_bytes()) else None
+    return seal if seal and seal["ids"] == _digest(path) else None
 
 
 def _stored_seal(seal_path: Path) -> dict[str, str]:
@@ -114,9 +148,13 @@ def _stored_seal(seal_path: Path) -> dict[str, str]:
     return seal
 
 
-def _digest(content: bytes) -> str:
-    # Line ends are left out, since version control may change them.
-    return hashlib.sha256(content.replace(b"\r", b"")).hexdigest()
+def _digest(path: Path) -> str:
+    digest = hashlib.sha256()
+    with open(path, "rb") as file:
+        while content := file.read(_BLOCK_BYTES):
+            # Line ends are left out, since version control may change them.
+            digest.update(content.replace(b"\r", b""))
+    return digest.hexdigest()
 
 
 def _fingerprint(array: Any) -> str:

@@ -1,19 +1,28 @@
 """NumPy's and SciPy's files, whose sizes are checked first and whose pickles are never run."""
 
 import math
+import struct
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from gfnn_fast._support.files import require_disk, temporary_folder
+from gfnn_fast._support.scratch import is_too_large, spooled
 from gfnn_fast.datasets.files import DataError, check_declared, check_inflation, reading
 
 _LABELS_PER_ENTRY = 64  # A label takes one byte, so this many count as one declared entry.
+_BLOCK_BYTES = 1 << 20
+# A zip member's own header ends with the lengths of the name and of the extra field that follow it.
+_LOCAL_HEADER = struct.Struct("<26xHH")
+
+_Header: TypeAlias = tuple[tuple[int, ...], bool, np.dtype[Any]]  # Shape, Fortran order, type.
 
 
 def map_npy(path: Path) -> NDArray[Any]:
@@ -23,30 +32,74 @@ def map_npy(path: Path) -> NDArray[Any]:
 
 
 class Npz:
-    """The arrays of an npz file, each read on request and never unpickled."""
+    """The arrays of an npz file, each read on request and never unpickled.
 
-    def __init__(self, path: Path) -> None:
+    `vouched` bytes are not held against the limit on inflation, since another file explains them.
+    """
+
+    def __init__(self, path: Path, vouched: int = 0) -> None:
         self.path = path
         with reading(path), zipfile.ZipFile(path) as archive:
             self._members = {m.filename.removesuffix(".npy"): m for m in archive.infolist()}
-        check_inflation(path, sum(member.file_size for member in self._members.values()))
+        check_inflation(path, sum(member.file_size for member in self._members.values()) - vouched)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._members)
 
     def is_pickled(self, key: str) -> bool:
         with self._open(key) as file:
-            return _npy_header(file)[1].hasobject
+            return _npy_header(file)[2].hasobject
+
+    def shape(self, key: str) -> tuple[int, ...]:
+        with self._open(key) as file:
+            return self._checked_header(key, file)[0]
 
     def __getitem__(self, key: str) -> NDArray[Any]:
         with self._open(key) as file:
-            shape, dtype = _npy_header(file)
-            if dtype.hasobject:
-                raise DataError(f"{self.path}: '{key}' is a pickle; save it as a plain array")
-            if math.prod(shape) * max(dtype.itemsize, 1) > self._members[key].file_size:
-                raise ValueError(f"'{key}' declares the shape {shape} but holds less")
+            self._checked_header(key, file)
             file.seek(0)
             return np.lib.format.read_array(file, allow_pickle=False)
+
+    def within(self, key: str, memory: int | None) -> NDArray[Any]:
+        """The array, mapped if it is too large for the bound or for the machine."""
+        is_large = key in self._members and is_too_large(self._members[key].file_size, memory)
+        return self.mapped(key, temporary_folder()) if is_large else self[key]
+
+    def mapped(self, key: str, folder: Path) -> NDArray[Any]:
+        """The array where it lies or, if it is compressed, streamed into a scratch file."""
+        with self._open(key) as file:
+            shape, is_fortran, dtype = self._checked_header(key, file)
+            size = math.prod(shape) * dtype.itemsize
+            content = self._stored_bytes(self._members[key], file.tell(), dtype.alignment)
+            if content is None:
+                require_disk([(folder, size)])
+                parts = iter(lambda: file.read(_BLOCK_BYTES), b"")
+                content = spooled(folder, np.uint8, (np.frombuffer(p, np.uint8) for p in parts))
+        return content[:size].view(dtype).reshape(shape, order="F" if is_fortran else "C")
+
+    def _stored_bytes(
+        self, member: zipfile.ZipInfo, skipped: int, alignment: int
+    ) -> NDArray[np.uint8] | None:
+        """The member where it lies, without its first bytes, if it is uncompressed and aligned."""
+        if member.compress_type != zipfile.ZIP_STORED:
+            return None
+        whole = np.memmap(self.path, np.uint8, "r")
+        lengths = _LOCAL_HEADER.unpack_from(whole.data, member.header_offset)
+        start = member.header_offset + _LOCAL_HEADER.size + sum(lengths)
+        if (start + skipped) % alignment:
+            return None
+        content = whole[start : start + member.file_size]
+        if content.size != member.file_size or zlib.crc32(content.data) != member.CRC:
+            raise ValueError(f"the checksum of {member.filename} is wrong")
+        return content[skipped:]
+
+    def _checked_header(self, key: str, file: IO[bytes]) -> _Header:
+        shape, is_fortran, dtype = _npy_header(file)
+        if dtype.hasobject:
+            raise DataError(f"{self.path}: '{key}' is a pickle; save it as a plain array")
+        if math.prod(shape) * max(dtype.itemsize, 1) > self._members[key].file_size:
+            raise ValueError(f"'{key}' declares the shape {shape} but holds less")
+        return shape, is_fortran, dtype
 
     @contextmanager
     def _open(self, key: str) -> Iterator[IO[bytes]]:
@@ -58,13 +111,10 @@ class Npz:
             yield file
 
 
-def _npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
-    first_version = np.lib.format.read_magic(file) == (1, 0)
-    npy = np.lib.format
-    shape, _, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(
-        file
-    )
-    return shape, dtype
+def _npy_header(file: IO[bytes]) -> _Header:
+    if np.lib.format.read_magic(file) == (1, 0):
+        return np.lib.format.read_array_header_1_0(file)
+    return np.lib.format.read_array_header_2_0(file)
 
 
 def read_sparse(archive: Npz, prefix: str = "") -> Any:
@@ -84,7 +134,7 @@ def read_sparse(archive: Npz, prefix: str = "") -> Any:
         return matrix
 
 
-def read_rows(path: Path) -> Any:
+def read_rows(path: Path, memory: int | None) -> Any:
     """A .npy file, mapped; or from an npz a sparse matrix, its only array, or eigenvectors."""
     array: Any
     if path.suffix.lower() == ".npy":
@@ -95,7 +145,7 @@ def read_rows(path: Path) -> Any:
         names = [name for name in archive if name in ("vectors", "features")] or list(archive)
         if len(names) != 1:
             raise DataError(f"{path} holds {', '.join(archive)}; save one array, as .npy")
-        array = archive[names[0]]
+        array = archive.within(names[0], memory)
     if array.ndim not in (1, 2):
         raise DataError(f"{path} must have a row for each node, but its shape is {array.shape}")
     return array.reshape(-1, 1) if array.ndim == 1 else array

@@ -37,6 +37,7 @@ ADDRESSES: dict[str, tuple[str, ...]] = {
     "ppi": ("https://data.dgl.ai/dataset/ppi.zip",),
     "ogbn-arxiv": (f"{_OGB}arxiv.zip",),
     "ogbn-products": (f"{_OGB}products.zip",),
+    "ogbn-proteins": (f"{_OGB}proteins.zip",),
 }  # fmt: skip
 
 

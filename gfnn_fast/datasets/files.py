@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import json
 import lzma
 import os
@@ -11,11 +12,12 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
+from gfnn_fast._support.files import NotEnoughDiskError
 from gfnn_fast._support.resources import format_size, parse_size
 from gfnn_fast._support.text import printable
 
@@ -28,6 +30,7 @@ _INFLATION = 200
 _FREE_COUNT = 1 << 22
 _COUNT_PER_ENTRY = 16
 _BLOCK = 16 << 20
+_MOST_LINES_IN_A_CELL = 10_000
 _DAMAGE = (
     ValueError, LookupError, OverflowError, RecursionError, EOFError, NotImplementedError, OSError,
     zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, pickle.UnpicklingError,
@@ -57,7 +60,7 @@ def blaming(source: object, problem: str = "", *others: type[Exception]) -> Iter
     damage: tuple[type[Exception], ...] = (*_DAMAGE, *others)
     try:
         yield
-    except (DataError, MemoryError):
+    except (DataError, MemoryError, NotEnoughDiskError):
         raise
     except damage as error:
         if isinstance(error, OSError) and error.errno:
@@ -94,11 +97,11 @@ def check_declared(path: Path | str, count: int, what: str, entries: int) -> Non
         )
 
 
-def read_blocks(path: Path) -> Iterator[bytes]:
+def read_blocks(path: Path, block_bytes: int = _BLOCK) -> Iterator[bytes]:
     """The inflated contents of a compressed file, in blocks that end with a line."""
     size = 0
     with reading(path), COMPRESSED[path.suffix.lower()](path) as file:
-        while block := file.read(_BLOCK) + file.readline(_BLOCK):
+        while block := file.read(block_bytes) + file.readline(_BLOCK):
             size += len(block)
             check_inflation(path, size)
             yield block
@@ -113,21 +116,67 @@ def read_bytes(path: Path) -> bytes:
 def read_text(path: Path, encoding: str) -> bytes:
     """The text as UTF-8, without a byte-order mark, and with each line ending in a line feed."""
     content = read_bytes(path)
-    try:
-        if not (encoding == "utf-8" and content.isascii()):  # That would make two idle copies.
+    if not (encoding == "utf-8" and content.isascii()):  # That would make two idle copies.
+        with _decoding(path, encoding):
             content = content.decode(encoding).removeprefix("\ufeff").encode()
-    except LookupError:
-        raise ValueError(f"{encoding!r} is no known text encoding") from None
+    _refuse_zero_bytes(path, content)
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return content if content.endswith(b"\n") else content + b"\n"
+
+
+def read_text_blocks(path: Path, encoding: str, size: int) -> Iterator[tuple[bytes, float]]:
+    """`read_text` in blocks of whole lines, each with the share of the file that has been read."""
+    inflated, inflate = 0, COMPRESSED.get(path.suffix.lower(), nullcontext)
+    with (
+        reading(path),
+        _decoding(path, encoding),
+        open(path, "rb") as raw,
+        inflate(raw) as binary,
+        io.TextIOWrapper(binary, encoding) as file,
+    ):
+        while text := file.read(size):
+            text += file.readline(_BLOCK)
+            text += _rest_of_cell(file) if text.count('"') % 2 else ""
+            if not text.endswith("\n") and file.read(1):
+                raise DataError(
+                    f"{path} has a line of over {_BLOCK:,} letters; is it an edge list?"
+                )
+            block = (text if inflated else text.removeprefix("\ufeff")).encode()
+            check_inflation(path, inflated := inflated + len(block))
+            _refuse_zero_bytes(path, block)
+            yield (
+                block if block.endswith(b"\n") else block + b"\n",
+                raw.tell() / path.stat().st_size,
+            )
+
+
+def _rest_of_cell(file: TextIO) -> str:
+    """After an odd number of quotes a line may end within a cell, so read on to the next quote."""
+    lines: list[str] = []
+    while len(lines) < _MOST_LINES_IN_A_CELL and (line := file.readline(_BLOCK)):
+        lines.append(line)
+        if line.count('"') % 2:
+            break
+    return "".join(lines)
+
+
+@contextmanager
+def _decoding(path: Path, encoding: str) -> Iterator[None]:
+    try:
+        yield
     except UnicodeError as error:
         raise DataError(
             f"{path} is not {encoding} text ({error}); "
             "name its encoding with --encoding, such as cp1252 or utf-16"
         ) from None
+    except LookupError:
+        raise DataError(f"{encoding!r} is no known text encoding") from None
+
+
+def _refuse_zero_bytes(path: Path, content: bytes) -> None:
     if b"\0" in content:
         raise DataError(f"{path} holds zero bytes; if it is text at all, try --encoding utf-16")
-    if b"\r" in content:
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return content if content.endswith(b"\n") else content + b"\n"
 
 
 def plain_name(path: Path) -> Path:

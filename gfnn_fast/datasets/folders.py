@@ -1,11 +1,14 @@
 """Finding the data in a folder: a published layout, or files whose names say what they hold."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from gfnn_fast.datasets.archives import data_entries
 from gfnn_fast.datasets.files import DataError, plain_name
 from gfnn_fast.datasets.layouts import LAYOUTS, find_layout
+from gfnn_fast.graph.file import is_graph_file
+from gfnn_fast.reading import flag
 
 # The argument of `read_tables` that a file fills, by its name.
 _ROLES = {
@@ -14,6 +17,7 @@ _ROLES = {
     "features": r"features",
     "nodes": r"nodes",
 }
+_WHOLE_NAME, _WORD_IN_NAME = r"(?:{})(\.\w+)?", r"(.*[\W_])?(?:{})([\W_].*)?"
 _MAX_DEPTH = 4
 
 
@@ -41,12 +45,10 @@ def own_files(path: Path) -> dict[str, Path]:
     if path.is_file():
         return {"edges": path}
     files = [file for file in data_entries(path) if file.is_file() and ".ids." not in file.name]
-    for template in (r"(?:{})(\.\w+)?", r"(.*[\W_])?(?:{})([\W_].*)?"):
+    for template in _WHOLE_NAME, _WORD_IN_NAME:
         found: dict[str, list[Path]] = {}
         for file in files:
-            name = plain_name(file).name
-            roles = (r for r, words in _ROLES.items() if re.fullmatch(template.format(words), name))
-            found.setdefault(next(roles, ""), []).append(file)
+            found.setdefault(_role(file, template), []).append(file)
         found.pop("", None)
         if "edges" in found:
             if rivals := next((each for each in found.values() if len(each) > 1), None):
@@ -56,6 +58,36 @@ def own_files(path: Path) -> dict[str, Path]:
                 )
             return {role: each[0] for role, each in found.items()}
     return {}
+
+
+def _role(file: Path, template: str) -> str:
+    name = plain_name(file).name
+    return next(
+        (r for r, words in _ROLES.items() if re.fullmatch(template.format(words), name)), ""
+    )
+
+
+def edge_parts(folder: Path) -> list[Path]:
+    """The files in and below a folder, if it is no data set and they may be parts of one edge list.
+
+    Spark and its kin put markers such as _SUCCESS beside the parts, and those are left out.
+    """
+    if not folder.is_dir():
+        return []
+    with suppress(DataError):
+        inner = descend(folder, folder)
+        if find_layout(inner) or len(own_files(inner)) > 1:
+            return []
+    entries = (one for one in data_entries(folder) if not one.name.startswith("_"))
+    files = (file for one in entries for file in (edge_parts(one) if one.is_dir() else [one]))
+    parts = [file for file in files if file.stat().st_size and not is_graph_file(file)]
+    for part in parts:
+        if (role := _role(part, _WORD_IN_NAME)) not in ("", "edges"):
+            raise DataError(
+                f"{part} is named unlike a part of an edge list; move it out of the folder, and "
+                f"pass it as {flag(role)} if it is wanted"
+            )
+    return parts
 
 
 def folder_inputs(folder: Path) -> list[Path]:

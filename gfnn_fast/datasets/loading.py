@@ -1,6 +1,7 @@
 """From a name, a path or a user's tables to the reader that understands them."""
 
 import difflib
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,16 +9,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from gfnn_fast._support.files import check_writable
+from gfnn_fast._support.progress import Progress, reporting
 from gfnn_fast.data import Dataset
 from gfnn_fast.datasets import downloads, generators, standins
 from gfnn_fast.datasets.archives import unpacked
 from gfnn_fast.datasets.files import DataError, blaming
-from gfnn_fast.datasets.folders import descend, own_files
+from gfnn_fast.datasets.folders import descend, edge_parts, own_files
 from gfnn_fast.datasets.layouts import find_layout
 from gfnn_fast.datasets.reader import Reader
 from gfnn_fast.datasets.tables import pipeline
 from gfnn_fast.datasets.tables.pipeline import Files
 from gfnn_fast.graph import Graph
+from gfnn_fast.graph.file import is_graph_file
+from gfnn_fast.graph.graph import from_contents
+from gfnn_fast.graph.on_disk import LEAST_BYTES, Room
 
 GENERATORS: dict[str, Callable[..., Dataset]] = {
     "two-circles": generators.two_circles,
@@ -40,6 +46,9 @@ def read_tables(
 
     The result's `reading` records every choice, and `like=data.reading` reads other files in the
     same way. `like=model.reading` reads files to predict on as those of training were read.
+
+    Under a bound such as `memory="4GB"`, large arrays are mapped, and a table that is too large to
+    read is refused.
     """
     files, reader = _begin(options | {"nodes": nodes, "label": label, "features": features})
     return pipeline.read_dataset(Files(edges, **files), reader)
@@ -49,7 +58,8 @@ def load_dataset(source: Any, *, seed: int = 0, progress: bool = True, **options
     """Load a file, folder or archive, or generate or download a data set by name.
 
     An existing path wins over a name. `seed` is for the generators, and `progress` shows downloads
-    on standard error. The other keywords are those of `read_tables`.
+    on standard error. `edges` names the graph file that `build_graph` made of an OGB set, which
+    spares reading its edges again. The other keywords are those of `read_tables`.
     """
     if not isinstance(source, str | Path):
         return read_tables(source, **options)
@@ -74,7 +84,53 @@ def read_graph(path: Any, *, progress: bool = False, **options: Any) -> Graph:
 
     The keywords are those of `read_tables`, and the graph's `reading` records every choice.
     """
-    files, reader = _begin(options)
+    return _read_graph(path, progress, *_begin(options))
+
+
+def build_graph(
+    edges: Any,
+    path: str | os.PathLike[str],
+    *,
+    memory: str | int | None = None,
+    progress: Progress = False,
+    **options: Any,
+) -> Graph:
+    """Write the graph of an edge list of any size to a graph file, and return it opened.
+
+    edges: text, compressed text, Parquet or .npy, a folder of such parts, or an OGB data set. Those
+        are sorted through scratch files beside `path`. Anything else is read as by `read_graph`.
+    memory: a bound such as "4GB" on the working memory, of which each node needs 64 bytes. By
+        default it follows from what the machine or container has free.
+    progress: True for a bar, or a function that takes the fraction done.
+
+    The other keywords are those of `read_graph`, whose result this one equals. With `features=` or
+    `nodes=`, the graph has their nodes in their order, even those that no edge names.
+    """
+    files, reader = _begin(options | {"memory": memory})
+    final = check_writable(path)
+    parts = edge_parts(Path(edges)) if isinstance(edges, str | Path) else []
+    given = [one for one in (edges, *files.values()) if isinstance(one, str | Path)]
+    if final.exists() and not is_graph_file(final) and _is_among(final, [*given, *parts]):
+        raise ValueError(f"{path} is an input; write the graph to another file")
+    with reporting(progress, "Building") as advance:
+        reader.room = Room.within(reader.memory, final.parent)._replace(advance=advance)
+        reader.room.require_memory(LEAST_BYTES, "a build")
+        if parts:
+            graph = pipeline.read_graph(Files(parts, **files), reader)
+        else:
+            graph = _read_graph(edges, bool(progress), files, reader)
+        graph.save(final)
+    record = graph.reading
+    del graph  # This frees its scratch files.
+    return from_contents(Graph.open(final).contents, record)
+
+
+def _is_among(path: Path, inputs: list[Any]) -> bool:
+    """Whether the file is one of these, or lies in one that is a folder."""
+    return any(path.is_relative_to(Path(one).resolve()) for one in inputs)
+
+
+def _read_graph(path: Any, progress: bool, files: dict[str, Any], reader: Reader) -> Graph:
     if not isinstance(path, str | Path):
         return pipeline.read_graph(Files(path, **files), reader)
     if (name := _known_name(path)) in GENERATORS:
@@ -92,8 +148,10 @@ def read_graph(path: Any, *, progress: bool = False, **options: Any) -> Graph:
 
 def _begin(keywords: dict[str, Any]) -> tuple[dict[str, Any], Reader]:
     """The files among the keywords, and a reader with the rest."""
-    files = {name: keywords.pop(name, None) for name in Files._fields[1:]}
-    return {name: file for name, file in files.items() if file is not None}, Reader(**keywords)
+    files = {name: keywords.pop(name, None) for name in Files._fields}
+    reader = Reader(**keywords)
+    reader.edges_file = files["edges"] and Path(files["edges"])
+    return {name: file for name, file in files.items() if file is not None}, reader
 
 
 def _fix_layout(

@@ -2,16 +2,28 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gfnn_fast._support.resources import (
+    ALWAYS_FREE,
+    NotEnoughMemoryError,
+    available_memory,
+    format_size,
+    parse_size,
+)
+from gfnn_fast._support.scratch import is_mapped
 from gfnn_fast.data import Dataset
 from gfnn_fast.datasets.files import DataError, blaming
 from gfnn_fast.graph import Graph
-from gfnn_fast.graph.building import AsymmetryError
-from gfnn_fast.graph.graph import from_contents, with_reading, without_weights
+from gfnn_fast.graph.building import AsymmetryError, Builder
+from gfnn_fast.graph.file import Contents
+from gfnn_fast.graph.graph import from_contents, unless_positions, with_reading, without_weights
+from gfnn_fast.graph.ids import checked_ids
+from gfnn_fast.graph.on_disk import Room, build_on_disk
 from gfnn_fast.graph.weights import first_bad_weight
 from gfnn_fast.reading import Encoding, Options, Reading, flag
 
@@ -20,10 +32,19 @@ class Reader:
     """Every step of reading takes this object, and tells it what it chose and what it skipped.
 
     `like` is an earlier record, whose choices hold unless an option says otherwise, or a model's
-    encoding. `given` holds only the options that the user passed this time.
+    encoding. `given` holds only the options that the user passed this time. `memory` is the
+    user's bound. `room` is set once the edges are to be sorted through the disk.
     """
 
-    def __init__(self, like: Reading | Encoding | None = None, **options: Any) -> None:
+    def __init__(
+        self,
+        like: Reading | Encoding | None = None,
+        memory: str | int | None = None,
+        **options: Any,
+    ) -> None:
+        self.memory = None if memory is None else parse_size(memory)
+        self.room: Room | None = None
+        self.edges_file: Path | None = None  # A graph file that stands in for a layout's own edges.
         if not isinstance(like, Reading | Encoding | None):
             raise TypeError(f"like must be a Reading, such as data.reading, not {type(like)}")
         if isinstance(like, Encoding) and like.reading:
@@ -97,6 +118,11 @@ class Reader:
         graph, each of them is an edge both ways.
         """
         weights = None if self.options.unweighted else weights
+        if self.room and is_mapped(sources):
+            with blaming(source):
+                return self._graph_on_disk(
+                    self.room, sources, targets, num_nodes, weights, node_ids
+                )
         is_two_way = is_two_way | self.is_two_way
         if self.options.directed and np.any(is_two_way):
             back = is_two_way & (sources != targets)
@@ -105,6 +131,38 @@ class Reader:
             weights = None if weights is None else np.append(weights, weights[back])
         with blaming(source):
             return Graph.from_edges(sources, targets, weights, num_nodes, **self._rules(node_ids))
+
+    def _graph_on_disk(
+        self,
+        room: Room,
+        sources: NDArray[Any],
+        targets: NDArray[Any],
+        num_nodes: int,
+        weights: NDArray[Any] | None,
+        node_ids: NDArray[Any] | None,
+    ) -> Graph:
+        options, ids = self.options, unless_positions(checked_ids(node_ids, num_nodes))
+        directed = bool(options.directed)
+        builder = Builder(
+            options.self_loops, options.merge, node_ids, directed and not self.is_two_way
+        )
+        incoming, outgoing, cleaning = build_on_disk(
+            builder, num_nodes, sources, targets, weights, room
+        )
+        return from_contents(Contents(incoming, outgoing, directed, cleaning, ids))
+
+    def fits(self, size: int) -> bool:
+        """Whether reading may take this many bytes of memory."""
+        bound = size if self.memory is None else self.memory
+        return size <= ALWAYS_FREE or size <= min(bound, available_memory())
+
+    def require_fit(self, source: object, size: int, advice: str) -> None:
+        if not self.fits(size):
+            limit = min(available_memory(), size if self.memory is None else self.memory)
+            raise NotEnoughMemoryError(
+                f"reading {source} would take about {format_size(size)} of memory, but only "
+                f"{format_size(limit)} may be used; {advice}"
+            )
 
     def matrix_graph(self, source: object, matrix: Any, node_ids: Any = None) -> Graph:
         """The graph of a sparse adjacency matrix. The entry (i, j) is an edge from i to j."""
@@ -127,7 +185,7 @@ class Reader:
             if graph.weights is not None and options.unweighted:
                 graph = without_weights(graph)
             if options.directed is False:
-                return graph.undirected(options.merge)
+                return graph.undirected(options.merge, memory=self.memory)
         if options.directed and not graph.is_directed:
             self.notes.append(f"{source} is undirected, so every edge runs both ways")
             return from_contents(graph.contents._replace(is_directed=True))

@@ -5,7 +5,8 @@ matrix whose rows rise strictly and whose weights are positive and finite. An en
 value, so an undirected edge between two nodes has two.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,6 +15,9 @@ from numpy.typing import NDArray
 from gfnn_fast import _native
 from gfnn_fast._support.arguments import in_range
 from gfnn_fast._support.resources import threads_for
+
+if TYPE_CHECKING:
+    from gfnn_fast.graph.renumbering import Renumbering
 
 MAX_NODES = 2**31 - 1
 _ADDITIONS_PER_ENTRY = 8  # What sorting or hashing an entry costs, in the kernel's additions.
@@ -40,6 +44,8 @@ class Direction(NamedTuple):
 
     adjacency: Adjacency
     degrees: Degrees
+    # Gives the renumbered edges that a graph file holds. The first call checks them.
+    stored: "Callable[[], Renumbering] | None" = None
 
     @classmethod
     def of(cls, adjacency: Adjacency, threads: int | None = None) -> "Direction":

@@ -67,8 +67,8 @@ class Builder:
         one_of(self_loops, "self_loops", ("drop", "keep"))
         one_of(merge, "merge", (None, "sum", "max", "mean"))
         one_of(directed, "directed", (False, True))
-        self._self_loops, self._merge, self._ids = self_loops, merge, ids
-        self._directed = directed
+        self._self_loops, self.merge, self._ids = self_loops, merge, ids
+        self.directed = directed
 
     def from_edges(
         self,
@@ -88,14 +88,14 @@ class Builder:
         values = None if weights is None else np.asarray(weights)
         stored = self._stored_weights(values, first, second)
         rounding = 0.0 if values is None else rounding_of(values.dtype)
-        if self._directed:
+        if self.directed:
             return self._as_listed(
                 self._group(nodes, first, second, stored, rounding), stored, first
             )
 
         # A list with both directions of every edge needs no mirroring, which halves the work. The
         # sums of its ends agree, which is quick to see. Merged weights must see both directions.
-        if (self._merge is None or stored is None) and first.sum() == second.sum():
+        if (self.merge is None or stored is None) and first.sum() == second.sum():
             built = self._group(nodes, first, second, stored, rounding)
             if find_flaw(built.adjacency) is None:
                 return self._as_listed(built, stored, first)
@@ -103,7 +103,7 @@ class Builder:
 
     def from_matrix(self, matrix: Any, symmetrize: bool) -> Built:
         """From a matrix as it stands or, with `symmetrize`, from its entries as pairs."""
-        if symmetrize and self._directed:
+        if symmetrize and self.directed:
             raise ValueError("symmetrize drops the directions that directed keeps; pass only one")
         if not (is_sparse(matrix) or hasattr(matrix, "__array_interface__")):
             raise TypeError(f"expected a SciPy sparse matrix, not {type(matrix).__name__}")
@@ -121,7 +121,7 @@ class Builder:
         values = matrix.data[: columns.size]
         if values.size != columns.size:
             raise ValueError(f"the matrix has {columns.size:,} indices but {values.size:,} values")
-        if self._directed and matrix.format == "csc":
+        if self.directed and matrix.format == "csc":
             return self.from_edges(columns, entry_rows(indptr), values, nodes)
         # Here columns may serve as rows, since a matrix's transpose is the same undirected graph.
         if symmetrize:
@@ -131,7 +131,7 @@ class Builder:
         rounding = rounding_of(values.dtype)
         given = Adjacency(indptr, columns, self._unless_all_one(values))
         built = self.from_rows(given, rounding)
-        if self._directed:
+        if self.directed:
             return self._as_listed(built, given.weights, columns)
         return self._symmetric(built, rounding)
 
@@ -151,15 +151,37 @@ class Builder:
         """From the entries of a matrix. Without directions it is symmetric within `rounding`."""
         stored = self._stored_weights(values, rows, columns)
         built = self._group(nodes, rows, columns, stored, rounding)
-        if self._directed:
+        if self.directed:
             return self._as_listed(built, stored, rows)
         return self._symmetric(built, rounding)
+
+    def from_part(
+        self, nodes: int, pairs: "_native.Pairs", rows: slice, incoming: bool = False
+    ) -> Built:
+        """Some rows of a large graph, from checked pairs that include all which touch them.
+
+        With `incoming`, the rows list a directed graph's edges by target. Its weights are not
+        compared again there, since the outgoing rows see every conflict.
+        """
+        sources, targets, weights = pairs
+        if weights is None and self.merge == "sum":
+            weights = np.ones(sources.size)
+        rules = self._rules(rounding_of(np.dtype(np.float64)))
+        if incoming:
+            sources, targets = targets, sources
+            rules = _native_rules(self._self_loops, self.merge or "max", 0.0)
+        threads, span = threads_for_pass(sources.size), (rows.start, rows.stop)
+        return self._unpacked(
+            _native.from_pairs(
+                nodes, sources, targets, weights, not self.directed, rules, threads, span
+            )
+        )
 
     def _as_listed(self, built: Built, weights: NDArray[Any] | None, ends: Positions) -> Built:
         """Count the repeats of entries that were not mirrored: all that did not become an edge."""
         adjacency, loops = built.adjacency, built.cleaning.loops_dropped
         listed = ends.size if weights is None else int(np.count_nonzero(weights))
-        edges = adjacency.indices.size if self._directed else count_edges(adjacency)
+        edges = adjacency.indices.size if self.directed else count_edges(adjacency)
         return Built(adjacency, Cleaning(listed - loops - edges, loops))
 
     def _symmetric(self, built: Built, rounding: float) -> Built:
@@ -207,7 +229,7 @@ class Builder:
         self, values: NDArray[Any] | None, sources: Positions, targets: Positions
     ) -> NDArray[np.float64] | None:
         if values is None:
-            return np.ones(sources.size) if self._merge == "sum" else None
+            return np.ones(sources.size) if self.merge == "sum" else None
         if values.shape != sources.shape:
             raise ValueError(
                 f"there are {sources.size:,} edges, but weights has shape {values.shape}"
@@ -217,12 +239,12 @@ class Builder:
         return self._unless_all_one(values)
 
     def _unless_all_one(self, values: NDArray[Any]) -> NDArray[np.float64] | None:
-        if self._merge != "sum" and (values == 1).all():
+        if self.merge != "sum" and (values == 1).all():
             return None
         return np.ascontiguousarray(values, np.float64)
 
     def _rules(self, rounding: float) -> _native.CleaningRules:
-        return _native_rules(self._self_loops, self._merge, rounding)
+        return _native_rules(self._self_loops, self.merge, rounding)
 
     def _unpacked(self, built: "_native.Built") -> Built:
         (indptr, indices, weights), repeats, loops, one_way, conflict = built

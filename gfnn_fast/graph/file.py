@@ -1,5 +1,6 @@
 """The graph file: which arrays it holds, and what is checked as it opens (docs/formats.md)."""
 
+import functools
 import os
 import sys
 from collections.abc import Iterator
@@ -11,8 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gfnn_fast._support.files import atomic_file
-from gfnn_fast.graph import format_1
+from gfnn_fast._support.files import atomic_file, check_writable, require_disk
+from gfnn_fast._support.scratch import blocks
+from gfnn_fast.graph import format_1, renumbering
 from gfnn_fast.graph.adjacency import (
     MAX_NODES,
     Adjacency,
@@ -24,8 +26,12 @@ from gfnn_fast.graph.adjacency import (
 from gfnn_fast.graph.building import Cleaning
 from gfnn_fast.graph.container import HEADER, MAGIC, Container, ContainerWriter
 from gfnn_fast.graph.ids import PackedText, checked_ids
+from gfnn_fast.graph.renumbering import Renumbering
 
 VERSION = 2
+
+# A smaller graph is renumbered in a moment, and its best plan is often tiled.
+LEAST_NODES_WITH_PLAN = 1 << 18
 
 _POSITIVE = 5e-324, sys.float_info.max
 
@@ -35,6 +41,7 @@ class Origin(NamedTuple):
 
     path: Path
     checksum: int
+    is_reversed: bool = False  # Whether the graph is the reverse of the one in the file.
 
 
 class Contents(NamedTuple):
@@ -47,8 +54,16 @@ class Contents(NamedTuple):
     ids: NDArray[Any] | PackedText | None
     origin: Origin | None = None
 
+    @property
+    def directions(self) -> tuple[Direction, ...]:
+        """The distinct ones."""
+        return (
+            (self.incoming,) if self.incoming is self.outgoing else (self.incoming, self.outgoing)
+        )
+
 
 def write(path: str | os.PathLike[str], contents: Contents) -> None:
+    require_disk([(check_writable(path).parent, _least_bytes(contents))])
     incoming, outgoing, is_directed, cleaning, ids, _ = contents
     facts: dict[str, Any] = {
         "nodes": incoming.degrees.values.size,
@@ -57,9 +72,9 @@ def write(path: str | os.PathLike[str], contents: Contents) -> None:
     }
     with atomic_file(path) as file:
         writer = ContainerWriter(file)
-        facts["in"] = _write_direction(writer, "in", incoming)
+        facts["in"] = _write_direction(writer, "in", incoming, outgoing)
         if outgoing is not incoming:
-            facts["out"] = _write_direction(writer, "out", outgoing)
+            facts["out"] = _write_direction(writer, "out", outgoing, incoming)
         if isinstance(ids, np.ndarray) and ids.dtype == object:
             ids = PackedText.of(ids)
         if isinstance(ids, PackedText):
@@ -70,7 +85,27 @@ def write(path: str | os.PathLike[str], contents: Contents) -> None:
         writer.finish(VERSION, facts)
 
 
-def _write_direction(writer: ContainerWriter, name: str, direction: Direction) -> dict[str, Any]:
+def _least_bytes(contents: Contents) -> int:
+    """The size of the file, without its ids."""
+    total = 0
+    for direction in contents.directions:
+        indptr, indices, weights = direction.adjacency
+        total += 2 * indptr.nbytes + indices.nbytes * (1 if weights is None else 3)
+        if _deserves_plan(direction):
+            total += 2 * indptr.nbytes + indices.nbytes * (1 if weights is None else 2)
+    return total
+
+
+def _deserves_plan(direction: Direction) -> bool:
+    """Unweighted edges that are local already serve as their own plan."""
+    indptr, indices, weights = direction.adjacency
+    is_large = indptr.size > LEAST_NODES_WITH_PLAN
+    return is_large and (weights is not None or not renumbering.is_local(indices))
+
+
+def _write_direction(
+    writer: ContainerWriter, name: str, direction: Direction, opposite: Direction
+) -> dict[str, Any]:
     """Write its arrays, and return the facts that go with them."""
     indptr, indices, weights = direction.adjacency
     writer.add(f"{name} indptr", np.int64, [indptr])
@@ -78,6 +113,18 @@ def _write_direction(writer: ContainerWriter, name: str, direction: Direction) -
     if weights is not None:
         writer.add(f"{name} weights", np.float64, [weights])
     writer.add(f"{name} degrees", np.float64, [direction.degrees.values])
+    if _deserves_plan(direction):
+        order = renumbering.community_order(direction, opposite)
+        _, positions, starts = renumbering.renumbered_rows(direction, order)
+        writer.add(f"{name} plan order", np.int32, [order])
+        writer.add(f"{name} plan positions", np.int32, [positions])
+        writer.add(f"{name} plan indptr", np.int64, [starts])
+        entries = functools.partial(
+            renumbering.renumbered_entries, direction, order, positions, starts
+        )
+        writer.add(f"{name} plan indices", np.int32, entries(np.int32))
+        if weights is not None:
+            writer.add(f"{name} plan shares", np.float32, entries(np.float32))
     return dict(zip(Degrees._fields[1:], direction.degrees[1:], strict=True))
 
 
@@ -92,6 +139,11 @@ def read(path: str | os.PathLike[str]) -> Contents:
             both, ids = Direction.of(adjacency), checked_ids(names, adjacency.indptr.size - 1)
             return Contents(both, both, False, Cleaning(), ids, origin)
         return _parse(Container(content), origin)
+
+
+def is_graph_file(path: Path) -> bool:
+    with open(path, "rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
 
 
 def is_unchanged(origin: Origin) -> bool:
@@ -129,9 +181,9 @@ def _parse(container: Container, origin: Origin) -> Contents:
     facts, nodes = container.facts, container.facts["nodes"]
     if not 0 <= nodes <= MAX_NODES:
         raise ValueError("its number of nodes is out of range")
-    incoming = outgoing = _read_direction(container, "in", nodes)
+    incoming = outgoing = _read_direction(container, "in", nodes, origin.path)
     if "out" in facts:
-        outgoing = _read_direction(container, "out", nodes)
+        outgoing = _read_direction(container, "out", nodes, origin.path)
         if not (facts["directed"] and are_transposes(incoming.adjacency, outgoing.adjacency)):
             raise ValueError("its incoming and outgoing edges do not match, or are out of order")
     elif find_flaw(incoming.adjacency) is not None:
@@ -147,14 +199,38 @@ def _parse(container: Container, origin: Origin) -> Contents:
     return Contents(incoming, outgoing, bool(facts["directed"]), cleaning, ids, origin)
 
 
-def _read_direction(container: Container, name: str, nodes: int) -> Direction:
+def _read_direction(container: Container, name: str, nodes: int, path: Path) -> Direction:
     indptr = _read_starts(container, f"{name} indptr", nodes)
     indices = container.read(f"{name} indices", np.int32, indptr[-1], (0, nodes - 1))
     weights = None
     if f"{name} weights" in container:
         weights = container.read(f"{name} weights", np.float64, indices.size, _POSITIVE)
     degrees = container.read(f"{name} degrees", np.float64, nodes, (0, _POSITIVE[1]))
-    return Direction(Adjacency(indptr, indices, weights), Degrees(degrees, **container.facts[name]))
+    adjacency = Adjacency(indptr, indices, weights)
+
+    @functools.cache
+    def stored() -> Renumbering:
+        with _blaming(path):
+            return _read_plan(container, f"{name} plan", adjacency)
+
+    summary = Degrees(degrees, **container.facts[name])
+    return Direction(adjacency, summary, stored if f"{name} plan order" in container else None)
+
+
+def _read_plan(container: Container, name: str, adjacency: Adjacency) -> Renumbering:
+    nodes, entries = adjacency.indptr.size - 1, adjacency.indices.size
+    order = container.read(f"{name} order", np.int32, nodes, (0, nodes - 1))
+    positions = container.read(f"{name} positions", np.int32, nodes, (0, nodes - 1))
+    indptr = _read_starts(container, f"{name} indptr", nodes)
+    if indptr[-1] != entries or any(
+        (positions[order[rows]] != np.arange(rows.start, rows.stop)).any() for rows in blocks(nodes)
+    ):
+        raise ValueError("its plan does not match its edges")
+    indices = container.read(f"{name} indices", np.int32, entries, (0, nodes - 1))
+    shares = None
+    if adjacency.weights is not None:
+        shares = container.read(f"{name} shares", np.float32, entries, (0, 1))
+    return Renumbering(order, positions, indptr, indices, shares)
 
 
 def _read_starts(container: Container, name: str, nodes: int) -> NDArray[np.int64]:

@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from gfnn_fast import _native
 from gfnn_fast._support.arguments import node_positions
+from gfnn_fast._support.resources import parse_size
+from gfnn_fast._support.scratch import blocks, is_too_large, spooled
 from gfnn_fast.graph import file
 from gfnn_fast.graph.adjacency import (
     Adjacency,
@@ -28,12 +30,14 @@ from gfnn_fast.graph.adjacency import (
 from gfnn_fast.graph.building import Builder, Cleaning, Merge, SelfLoops
 from gfnn_fast.graph.file import Contents
 from gfnn_fast.graph.ids import IdIndex, PackedText, checked_ids, split_side_ids
+from gfnn_fast.graph.on_disk import Room, build_on_disk
 from gfnn_fast.graph.parts import induced
 from gfnn_fast.reading import Reading
 
 _Item = TypeVar("_Item", bound=np.generic)
 
 _HIGHEST_DEGREE = 1e300  # Leaves room to add and double degrees within float64.
+_UNDIRECTED_BYTES_PER_EDGE = 24  # What dropping the directions takes in memory.
 
 _serials = itertools.count()
 living_graphs: "WeakValueDictionary[int, Graph]" = WeakValueDictionary()
@@ -134,16 +138,34 @@ class Graph:
     @cached_property
     def _reversed(self) -> "Graph":
         swapped = self.contents._replace(incoming=self.outgoing, outgoing=self.incoming)
-        return from_contents(swapped._replace(origin=None), self.reading)
+        if origin := swapped.origin:
+            swapped = swapped._replace(origin=origin._replace(is_reversed=not origin.is_reversed))
+        return from_contents(swapped, self.reading)
 
-    def undirected(self, merge: Merge = None) -> "Graph":
-        """The graph without directions. Two opposite edges are repeats, as in `from_edges`."""
+    def undirected(self, merge: Merge = None, *, memory: str | int | None = None) -> "Graph":
+        """The graph without directions. Two opposite edges are repeats, as in `from_edges`.
+
+        One that is too large for `memory`, or for the machine, is built in scratch files.
+        """
         builder = Builder("keep", merge, self.node_ids if self.has_own_ids else None)
         if not self.is_directed:
             return self
-        sources = entry_rows(self.indptr)
-        built = builder.from_edges(sources, self.indices, self.weights, self.num_nodes)
-        return assemble(*built, self.contents.ids, self.reading and self.reading.undirected())
+        ids, reading = self.contents.ids, self.reading and self.reading.undirected()
+        bound = None if memory is None else parse_size(memory)
+        if not is_too_large(_UNDIRECTED_BYTES_PER_EDGE * self.indices.size, bound):
+            sources = entry_rows(self.indptr)
+            built = builder.from_edges(sources, self.indices, self.weights, self.num_nodes)
+            return assemble(*built, ids, reading)
+        room = Room.within(bound)
+        parts = (
+            entry_rows(self.indptr[rows.start : rows.stop + 1]) + rows.start
+            for rows in blocks(self.num_nodes)
+        )
+        sources = spooled(room.folder, np.int32, parts)
+        both, _, cleaning = build_on_disk(
+            builder, self.num_nodes, sources, self.indices, self.weights, room
+        )
+        return from_contents(Contents(both, both, False, cleaning, ids), reading)
 
     @cached_property
     def num_edges(self) -> int:
@@ -183,7 +205,10 @@ class Graph:
     def index_of(self, ids: Iterable[int | str] | int | str) -> NDArray[np.int64]:
         """The positions of the nodes with these ids. The number 7 and the text "7" are one id."""
         asked = np.asarray(ids, None if hasattr(ids, "dtype") else object)
-        found = self.id_index.find(asked)
+        if self.has_own_ids or asked.dtype.kind != "i":
+            found = self.id_index.find(asked)
+        else:  # This spares a large graph an index of all its positions.
+            found = np.where(asked < self.num_nodes, asked, -1).astype(np.int64)
         if (missing := found < 0).any():
             raise ValueError(
                 f"the graph has no node with the id {asked.item(int(np.argmax(missing)))!r} "
@@ -238,7 +263,7 @@ def check_graph(graph: object) -> None:
 
 
 def with_node_ids(graph: Graph, ids: ArrayLike) -> Graph:
-    own = _unless_positions(checked_ids(ids, graph.num_nodes))
+    own = unless_positions(checked_ids(ids, graph.num_nodes))
     return from_contents(graph.contents._replace(ids=own))
 
 
@@ -262,13 +287,13 @@ def assemble(
     incoming = outgoing = Direction.of(rows)
     if directed and find_flaw(rows) is not None:
         incoming = Direction.of(transposed(rows))
-    contents = Contents(incoming, outgoing, bool(directed), cleaning, _unless_positions(ids))
+    contents = Contents(incoming, outgoing, bool(directed), cleaning, unless_positions(ids))
     return from_contents(contents, reading)
 
 
 def from_contents(contents: Contents, reading: Reading | None = None) -> Graph:
     incoming, outgoing = contents.incoming, contents.outgoing
-    for direction in (incoming,) if incoming is outgoing else (incoming, outgoing):
+    for direction in contents.directions:
         if direction.degrees.greatest > _HIGHEST_DEGREE:
             node = np.argmax(direction.degrees.values)
             raise ValueError(f"the weights at node {node} sum past 1e300; scale them down")
@@ -298,7 +323,7 @@ def from_contents(contents: Contents, reading: Reading | None = None) -> Graph:
     return graph
 
 
-def _unless_positions(ids: NDArray[Any] | PackedText | None) -> NDArray[Any] | PackedText | None:
+def unless_positions(ids: NDArray[Any] | PackedText | None) -> NDArray[Any] | PackedText | None:
     if isinstance(ids, np.ndarray) and ids.dtype != object:
         return None if np.array_equal(ids, np.arange(ids.size)) else ids
     return ids

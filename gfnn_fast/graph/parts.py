@@ -18,6 +18,29 @@ class Ball(NamedTuple):
     is_inner: NDArray[np.bool_]  # Whether a node is nearer than the last hop.
 
 
+class Reach(NamedTuple):
+    """How far each node lies from a centre, for the first few hops."""
+
+    distances: NDArray[np.uint8]  # Only those below the length of `entries` are sure.
+    entries: list[int]  # Item k counts the entries of the nodes within k hops.
+
+
+def reach(
+    adjacency: Adjacency,
+    centre: NDArray[np.integer],
+    hops: int,
+    most_entries: int,
+    threads: int | None = None,
+) -> Reach:
+    """The distances below `hops`, as far as the nodes within them have at most `most_entries`."""
+    distances = np.full(adjacency.indptr.size - 1, _native.FAR, np.uint8)
+    distances[centre] = 0
+    threads = threads_for_pass(adjacency.indices.size, threads)
+    return Reach(
+        distances, _native.measure_distances(adjacency, distances, hops, most_entries, threads)
+    )
+
+
 def ball(
     adjacency: Adjacency, centre: NDArray[np.integer], hops: int, most_entries: int
 ) -> Ball | None:

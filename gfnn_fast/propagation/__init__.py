@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from gfnn_fast._engine.laplacian import Norm
 from gfnn_fast._support.progress import Progress
@@ -29,6 +29,7 @@ def propagate(
     gamma: float = 1.0,
     *,
     rows: ArrayLike | None = None,
+    dtype: DTypeLike | None = None,
     out: Destination | Sequence[Destination] | None = None,
     memory: str | int | None = None,
     threads: int | None = None,
@@ -37,9 +38,11 @@ def propagate(
     """Return h(Laplacian) @ x for a filter h, or a list of results for a list, sharing its hops.
 
     x: a row for each node; dense, memory-mapped or SciPy sparse. A torch tensor gives a tensor on
-        its device, and a Dask array a lazy one. The result is float64 if x is, else float32.
+        its device, and a Dask array a lazy one.
     norm: "rw" for (D + gamma)^-1 (D - A), "sym" for its symmetric form, "none" for D - A.
-    rows: positions of the rows to return. A few rows touch only their neighbourhood.
+    rows: positions of the rows to return. Each hop skips the nodes too far from them to matter.
+    dtype: the result's type: float16, float32 or float64. By default it is float64 if x is, else
+        float32. Sums are in float32 or better, and a result that overflows is refused.
     out: an array to fill or a `.npy` path to write, or one for each filter of a list. A path's
         result comes back memory-mapped.
     memory: a bound such as "2GB" on the working memory, which leaves out the graph, x, and results
@@ -48,7 +51,7 @@ def propagate(
     progress: True for a bar, or a function that takes the fraction done.
     """
     several = isinstance(filters, (list, tuple))
-    request = checked_request(graph, filters, norm, gamma, rows, memory, threads)
+    request = checked_request(graph, filters, norm, gamma, rows, memory, threads, dtype)
     count = len(request.filters)
     destinations: Any = [None] * count
     if out is not None:

@@ -1,28 +1,23 @@
 """Filtering NumPy and SciPy arrays on this machine, from the features to their destinations."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gfnn_fast._engine.layouts import Layout
 from gfnn_fast._support.features import as_features
-from gfnn_fast._support.files import atomic_path, require_disk
-from gfnn_fast._support.progress import Advance, Progress, reporting
+from gfnn_fast._support.progress import Progress, reporting
 from gfnn_fast.propagation.budget import choose_schedule
 from gfnn_fast.propagation.destinations import (
     Destination,
-    Target,
-    as_matrix,
     checked_destinations,
-    write_npy,
 )
 from gfnn_fast.propagation.job import Job
 from gfnn_fast.propagation.request import Request
-from gfnn_fast.propagation.staging import filter_through_disk
+from gfnn_fast.propagation.staging import choose_staging, filter_in_stages
+from gfnn_fast.propagation.traffic import log_traffic
 
 
 def filter_array(
@@ -38,32 +33,11 @@ def filter_array(
     targets = checked_destinations(out, features, shape, job.result_type)
     schedule = choose_schedule(job, targets)
     targets = [np.empty(shape, job.result_type) if each is None else each for each in targets]
-    # Files get their names together, when the stack closes after the last one is complete.
-    with reporting(progress, "Filtering") as advance, ExitStack() as files:
-        if schedule.staged and job.height > 0:
-            filter_through_disk(job, schedule, targets, shape, advance, files)
-        else:
-            _filter_in_memory(job, schedule.layout, targets, shape, advance, files)
+    staging = choose_staging(job, schedule, targets)
+    log_traffic(job, schedule, staging, targets)
+    with reporting(progress, "Filtering") as advance:
+        filter_in_stages(job, schedule, staging, targets, shape, advance)
     results: list[Any] = [
         np.load(each, mmap_mode="r") if isinstance(each, Path) else each for each in targets
     ]
     return results
-
-
-def _filter_in_memory(
-    job: Job,
-    layout: Layout,
-    targets: Sequence[Target],
-    shape: tuple[int, ...],
-    advance: Advance,
-    files: ExitStack,
-) -> None:
-    require_disk((each.parent, job.result_bytes) for each in targets if isinstance(each, Path))
-    results = [
-        each if isinstance(each, np.ndarray) else np.empty(shape, job.result_type)
-        for each in targets
-    ]
-    job.run(layout, job.features, [as_matrix(each) for each in results], advance, amount=1.0)
-    for target, result in zip(targets, results, strict=True):
-        if isinstance(target, Path):
-            write_npy(files.enter_context(atomic_path(target)), [result], shape, job.result_type)

@@ -1,8 +1,9 @@
 """Fitting a job into its memory, or refusing it before it starts.
 
-A job has three ways to save memory. Narrowing its panels and passing its files through the disk in
-strips change no bit of the result, so the machine's free memory may call for them. Doing without a
-plan changes the order of the sums, so only the caller's `memory` may call for that.
+Each panel is one pass over the edges, so the widest panels that fit come first. To make room for
+them, the results may wait in strip files, and the plan of a mapped graph may lie in a file too.
+None of this changes a bit of the result, so the machine's free memory may call for it. Doing
+without a tiled plan changes the order of the sums, so only the caller's `memory` may ask for that.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,40 +18,42 @@ from gfnn_fast._support.resources import (
     format_size,
     over_bound,
 )
-from gfnn_fast.propagation.destinations import Target, is_mapped, is_on_disk
+from gfnn_fast.propagation.destinations import Target, is_on_disk
 from gfnn_fast.propagation.job import Job
 
 _SHARE_OF_FREE = 0.8  # What a job may take of the free memory, unless the caller gives a bound.
-_LARGEST_BLOCK_BYTES = 1 << 25  # Copying more rows at a time than this gains no speed.
 _STRIPS_TO_CONVERT = 3  # Making a strip dense and of the kernel's type takes up to three copies.
 _SPARSE_INDEX_BYTES = 8
 
 
 class Schedule(NamedTuple):
     layout: Layout
-    staged: bool  # Whether the data on disk goes through strip files.
-    block_rows: int  # Rows that are copied at a time to or from a strip file.
+    stages_results: bool  # Whether those that go to disk pass through strip files.
     bytes: int  # The working memory, with the plan.
 
 
 def choose_schedule(job: Job, targets: Sequence[Target]) -> Schedule:
     """The fastest schedule that fits."""
     memory, demand = job.request.memory, _Demand(job, targets)
-    options = demand.schedules(job.prepared.layout)
+    layout, edges = job.prepared.layout, job.prepared.edges
+    in_files = [layout.in_files()] if edges.is_mapped else []
+    options = demand.schedules([layout] if layout.zone_nodes else [layout, *in_files])
     if memory is not None:
-        options = _within_bound(demand, options, memory)
+        options = _within_bound(options, demand.schedules([*in_files, layout.plain()]), memory)
     fastest = next(options)
     if fastest.bytes + demand.held_bytes <= ALWAYS_FREE:
         return fastest
 
-    available, edges = available_memory(), job.prepared.edges
+    def new_bytes(option: Schedule) -> int:
+        is_built = edges.has_plan(option.layout)
+        return option.bytes - (edges.plan_bytes(option.layout) if is_built else 0)
+
+    available, candidates = available_memory(), [fastest, *options]
     share = _SHARE_OF_FREE if memory is None else 1.0
-    built = edges.plan_bytes(fastest.layout) if edges.has_plan(fastest.layout) else 0
-    candidates = [fastest, *options]
     for option in candidates:
-        if option.bytes - built <= share * (available - demand.held_bytes):
+        if new_bytes(option) <= share * (available - demand.held_bytes):
             return option
-    needed = (min(option.bytes for option in candidates) - built) / share + demand.held_bytes
+    needed = min(map(new_bytes, candidates)) / share + demand.held_bytes
     advice = "write the results to disk with out=PATH" if demand.held_bytes else "free some"
     if fastest.layout.renumbered:
         advice += ", or set memory= to what is free, so that the job may do without its plan"
@@ -60,17 +63,11 @@ def choose_schedule(job: Job, targets: Sequence[Target]) -> Schedule:
     )
 
 
-def is_row_major_file(job: Job) -> bool:
-    """Whether each strip would touch the whole file. A column-major one is read as it stands."""
-    x = job.features
-    return is_mapped(x) and not x.flags.f_contiguous and job.nodes is None
-
-
 def _within_bound(
-    demand: "_Demand", planned: Iterator[Schedule], memory: int
+    planned: Iterator[Schedule], others: Iterator[Schedule], memory: int
 ) -> Iterator[Schedule]:
     """Decide by the caller's bound alone whether to keep the plan; give the schedules that fit."""
-    both = [list(planned), list(demand.schedules(demand.job.prepared.layout.plain()))]
+    both = [list(planned), list(others)]
     fitting = [[each for each in options if each.bytes <= memory] for options in both]
     if not any(fitting):
         raise over_bound(min(each.bytes for options in both for each in options), memory)
@@ -82,43 +79,37 @@ class _Demand:
     """What a job holds in Python. The engine knows what the native code allocates."""
 
     def __init__(self, job: Job, targets: Sequence[Target]) -> None:
-        self.job, self._results = job, len(targets)
-        x = job.features
+        self._job, x = job, job.features
         # Results that are returned in memory are outside the caller's bound.
         self.held_bytes = job.result_bytes * sum(each is None for each in targets)
-        # Without strip files, the features and results on disk pass through memory whole.
+        # Without strip files, the results on disk pass through memory whole.
         self._disk_bytes = job.result_bytes * sum(map(is_on_disk, targets))
-        if is_row_major_file(job):
-            self._disk_bytes += x.nbytes
 
         self._strips = 0
         if job.nodes is not None or not job.kernel_can_use(x):
             self._strips += _STRIPS_TO_CONVERT
-        if job.prepared.dtype != job.result_type:
-            self._strips += len(targets)
 
         self._fixed_bytes = 0
         if job.rows is not None:
             self._fixed_bytes += 3 * job.rows.nbytes  # As given, in the ball, and in the plan.
+        if job.reach is not None:
+            self._fixed_bytes += 2 * job.reach.distances.nbytes  # By node, and in the plan's order.
         if job.nodes is not None:
             self._fixed_bytes += job.nodes.nbytes + job.prepared.edges.nbytes
         if is_sparse(x):  # It is copied into rows, and then into columns.
             self._fixed_bytes += 2 * x.nnz * (x.data.itemsize + _SPARSE_INDEX_BYTES)
 
-    def schedules(self, widest: Layout) -> Iterator[Schedule]:
-        """The schedules with this layout's plan, from the fastest to the smallest."""
-        prepared = self.job.prepared
-        plan_bytes = prepared.edges.plan_bytes(widest)
-        matrix_row_bytes = max(self.job.columns, 1) * widest.item_bytes
-        layout: Layout | None = widest
-        while layout is not None:
-            base = self._fixed_bytes + plan_bytes + prepared.working_bytes(layout)
-            strip = max(prepared.edges.nodes, self.job.height) * layout.row_bytes
-            yield Schedule(layout, False, 0, base + self._strips * strip + self._disk_bytes)
-            if self._disk_bytes:
-                block_rows = max(1, min(strip, _LARGEST_BLOCK_BYTES) // matrix_row_bytes)
-                # Blocks are copied before and after the filtering, when the strips' room is free.
-                # The least that a copy takes is one row, read and then rearranged.
-                strips = (self._strips + 1 + self._results) * strip
-                yield Schedule(layout, True, block_rows, base + max(strips, 2 * matrix_row_bytes))
-            layout = layout.narrower()
+    def schedules(self, layouts: list[Layout]) -> Iterator[Schedule]:
+        """The schedules with these plans, from the widest panels to the narrowest."""
+        prepared = self._job.prepared
+        edges, one_row = prepared.edges, self._job.row_bytes
+        while layouts:
+            for layout in layouts:
+                strips = self._strips * edges.nodes * layout.row_bytes
+                working = edges.plan_bytes(layout) + prepared.working_bytes(layout) + strips
+                size = self._fixed_bytes + max(working, edges.writing_bytes(layout))
+                yield Schedule(layout, False, size + self._disk_bytes)
+                if self._disk_bytes:
+                    # Results are copied out once the panels' room is free, by a row at the least.
+                    yield Schedule(layout, True, size + one_row)
+            layouts = [narrower for layout in layouts if (narrower := layout.narrower())]

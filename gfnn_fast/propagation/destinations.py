@@ -1,26 +1,20 @@
 """The arrays and paths that `propagate` writes its results to."""
 
 import itertools
-import mmap
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gfnn_fast._support.features import is_sparse
 from gfnn_fast._support.files import check_writable
+from gfnn_fast._support.scratch import is_mapped
 
 Destination: TypeAlias = NDArray[Any] | str | os.PathLike[str]
 Target: TypeAlias = NDArray[Any] | Path | None  # A checked destination. None asks for a new array.
-
-
-def is_mapped(array: object) -> bool:
-    while isinstance(array, np.ndarray):
-        array = array.base
-    return isinstance(array, mmap.mmap)
 
 
 def is_on_disk(target: Target) -> bool:
@@ -46,14 +40,15 @@ def checked_destinations(
 
 
 def write_npy(
-    path: Path, blocks: Iterable[NDArray[Any]], shape: tuple[int, ...], dtype: np.dtype[Any]
+    file: BinaryIO, blocks: Iterable[NDArray[Any]], shape: tuple[int, ...], dtype: np.dtype[Any]
 ) -> None:
     """Write an array that arrives in blocks of rows."""
-    with open(path, "wb") as file:
-        header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
-        np.lib.format.write_array_header_1_0(file, header)
-        for block in blocks:
-            file.write(block.data)
+    header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(file, header)
+    for block in blocks:
+        file.write(block.data)
+    # A full disk must show now, before any result of the same call gets its name.
+    file.flush()
 
 
 def _checked(out: Destination | None, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Target:

@@ -1,13 +1,15 @@
 """The checked arguments of one call to `propagate`."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from gfnn_fast._engine.laplacian import Norm, check_laplacian, laplacian
 from gfnn_fast._engine.operator import Operator
+from gfnn_fast._engine.precision import STORED_TYPES, result_type
 from gfnn_fast._support.arguments import node_positions
 from gfnn_fast._support.features import check_shape
 from gfnn_fast._support.resources import parse_size, thread_count
@@ -29,6 +31,7 @@ class Request:
     rows: NDArray[np.int32] | None = None
     memory: int | None = None
     threads: int | None = None
+    dtype: np.dtype[Any] | None = None  # Of the results. By default it follows the features.
     # A backward pass sets these two. Its gradients may overflow on purpose, as under GradScaler.
     transposed: bool = False
     checks_finite: bool = True
@@ -36,6 +39,9 @@ class Request:
     def operator(self) -> Operator:
         operator = laplacian(self.graph, self.norm, self.gamma)
         return operator.transposed if self.transposed else operator
+
+    def result_type(self, features: np.dtype[Any]) -> np.dtype[Any]:
+        return result_type(features) if self.dtype is None else self.dtype
 
     def result_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         """The shape of each result for features of this shape, which is checked."""
@@ -51,6 +57,7 @@ def checked_request(
     rows: ArrayLike | None = None,
     memory: str | int | None = None,
     threads: int | None = None,
+    dtype: DTypeLike | None = None,
 ) -> Request:
     chosen = list(filters) if isinstance(filters, (list, tuple)) else [filters]
     for each in chosen:
@@ -67,4 +74,15 @@ def checked_request(
         rows=None if rows is None else node_positions(rows, "rows", graph.num_nodes),
         memory=None if memory is None else parse_size(memory),
         threads=None if threads is None else thread_count(threads),
+        dtype=None if dtype is None else _checked_type(dtype),
     )
+
+
+def _checked_type(given: Any) -> np.dtype[Any]:
+    """A type of NumPy or of torch, or its name."""
+    with suppress(TypeError):
+        is_torch = str(given).startswith("torch.")
+        dtype: np.dtype[Any] = np.dtype(str(given).removeprefix("torch.") if is_torch else given)
+        if dtype in STORED_TYPES:
+            return dtype
+    raise ValueError(f"dtype must be float16, float32 or float64, not {given!r}")

@@ -1,84 +1,118 @@
-"""Filtering data that is larger than memory, in three passes over the disk.
+"""Passing data that is larger than memory through strip files.
 
-1. The features are copied into a strip file, a block of rows at a time.
-2. Each strip goes through the kernel, into a strip file for each result.
-3. Each result is copied from its strip file to its destination, a block of rows at a time.
+1. Features that would be read from the disk again for each panel are copied into strips.
+2. Each strip goes through the kernel, into a strip file for each result that must not be in memory.
+3. Each such result is copied from its strips to its destination, a block of rows at a time.
 """
 
+import math
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gfnn_fast._support.files import atomic_path, require_disk, temporary_folder
+from gfnn_fast._engine.precision import STORED_TYPES
+from gfnn_fast._support.files import NotEnoughDiskError, atomic_file, require_disk, temporary_folder
 from gfnn_fast._support.progress import Advance
-from gfnn_fast.propagation.budget import Schedule, is_row_major_file
+from gfnn_fast._support.resources import ALWAYS_FREE, available_memory
+from gfnn_fast._support.scratch import blocks, is_mapped
+from gfnn_fast.propagation.budget import Schedule
 from gfnn_fast.propagation.destinations import Target, as_matrix, is_on_disk, write_npy
 from gfnn_fast.propagation.job import Job, Sink
 from gfnn_fast.propagation.strip_file import StripFile
 
-_SHARE_OF_A_COPY = 0.15  # Of the progress bar, for the first pass and for the last.
+_SHARE_OF_A_COPY = 0.15  # Of the progress bar, for the first step and for the last.
+_BLOCK_BYTES = 1 << 20  # A block of rows stays in the cache while its strips are copied.
+PASSES_OF_A_COPY = 3  # Features are read, written as strips, and read again.
 
 
-def filter_through_disk(
-    job: Job,
-    schedule: Schedule,
-    targets: Sequence[Target],
-    shape: tuple[int, ...],
-    advance: Advance,
-    files: ExitStack,
-) -> None:
-    width = schedule.layout.panel_columns
-    copies_features = is_row_major_file(job) and job.columns > width
-    folder = _scratch_folder(job, targets, copies_features)
-
-    def strip_file(rows: int, dtype: np.dtype[Any]) -> StripFile:
-        return files.enter_context(closing(StripFile(folder, (rows, job.columns), dtype, width)))
-
-    sinks: list[Sink] = [
-        strip_file(job.height, job.result_type) if is_on_disk(target) else as_matrix(target)
-        for target in targets
-    ]
-    if copies_features:
-        with closing(strip_file(len(job.features), job.prepared.dtype)) as source:
-            for first in range(0, len(job.features), schedule.block_rows):
-                block = job.features[first : first + schedule.block_rows]
-                source.write_rows(first, block)
-                advance(_SHARE_OF_A_COPY * len(block) / len(job.features))
-            job.run(schedule.layout, source, sinks, advance, 1 - 2 * _SHARE_OF_A_COPY)
-    else:
-        job.run(schedule.layout, job.features, sinks, advance, 1 - _SHARE_OF_A_COPY)
-
-    for target, sink in zip(targets, sinks, strict=True):
-        if isinstance(sink, StripFile):
-            with closing(sink):
-                _copy_out(sink, target, shape, schedule.block_rows, files)
-        advance(_SHARE_OF_A_COPY / len(targets))
+class Staging(NamedTuple):
+    folder: Path  # Of the strip files.
+    copies_features: bool
 
 
-def _scratch_folder(job: Job, targets: Sequence[Target], copies_features: bool) -> Path:
-    """Where the strip files go, once it is known that they and the results have room."""
+def choose_staging(job: Job, schedule: Schedule, targets: Sequence[Target]) -> Staging:
+    """Decide whether to copy the features, and refuse a job whose files have no room."""
     paths = [target for target in targets if isinstance(target, Path)]
     # The system's temporary folder may live in memory, so strip files go beside the results.
     folder = paths[0].parent if paths else temporary_folder()
-    result_strips = job.result_bytes * sum(map(is_on_disk, targets))
-    # The features' strips are gone before the first result is written, and each result's after it,
-    # so only the larger of these two needs room beside the results' strips.
-    feature_strips = job.features.size * job.prepared.dtype.itemsize if copies_features else 0
-    first_result = job.result_bytes if paths else 0
+    beside = job.result_bytes * sum(path.parent == folder for path in paths)
     elsewhere = [(path.parent, job.result_bytes) for path in paths if path.parent != folder]
-    require_disk([(folder, result_strips + max(feature_strips, first_result)), *elsewhere])
-    return folder
+    strips = job.result_bytes * sum(map(is_on_disk, targets)) if schedule.stages_results else 0
+    # Each result's strips are gone once it is written, and the features' before the first is.
+    written = min(beside, job.result_bytes) if schedule.stages_results else beside
+    if strips or paths:
+        require_disk([(folder, strips + written), *elsewhere])
+    if _is_worth_copying(job, schedule):
+        with suppress(NotEnoughDiskError):  # Without room for a copy, the job is only slower.
+            require_disk([(folder, strips + job.features.size * _strip_type(job).itemsize)])
+            return Staging(folder, copies_features=True)
+    return Staging(folder, copies_features=False)
+
+
+def passes_over_features(job: Job, schedule: Schedule) -> int:
+    """In a row-major file, each panel's columns touch every page."""
+    x = job.features
+    is_row_major_file = is_mapped(x) and not x.flags.f_contiguous and job.nodes is None
+    return math.ceil(job.columns / schedule.layout.panel_columns) if is_row_major_file else 1
+
+
+def _is_worth_copying(job: Job, schedule: Schedule) -> bool:
+    """A file that fits the free memory beside the job comes from the disk only once anyway."""
+    if passes_over_features(job, schedule) <= PASSES_OF_A_COPY:
+        return False
+    needed = job.features.nbytes + job.prepared.edges.nbytes + schedule.bytes
+    return bool(needed > ALWAYS_FREE and needed > available_memory())
+
+
+def _strip_type(job: Job) -> np.dtype[Any]:
+    return job.features.dtype if job.features.dtype in STORED_TYPES else job.prepared.dtype
+
+
+def filter_in_stages(
+    job: Job,
+    schedule: Schedule,
+    staging: Staging,
+    targets: Sequence[Target],
+    shape: tuple[int, ...],
+    advance: Advance,
+) -> None:
+    def strip_file(rows: int, dtype: np.dtype[Any]) -> StripFile:
+        return StripFile(staging.folder, (rows, job.columns), dtype, schedule.layout.panel_columns)
+
+    def sink_for(target: Target) -> Sink:
+        if schedule.stages_results and is_on_disk(target):
+            return strip_file(job.height, job.result_type)
+        return as_matrix(np.empty(shape, job.result_type) if isinstance(target, Path) else target)
+
+    sinks, source, left = list(map(sink_for, targets)), job.features, 1.0
+    if staging.copies_features:
+        source, left = strip_file(len(job.features), _strip_type(job)), 1 - _SHARE_OF_A_COPY
+        for rows in blocks(len(job.features), _BLOCK_BYTES // job.features[0].nbytes + 1):
+            source.write_rows(rows, job.features[rows])
+            advance(_SHARE_OF_A_COPY * (rows.stop - rows.start) / len(job.features))
+    copying_out = _SHARE_OF_A_COPY if schedule.stages_results else 0.0
+    job.run(schedule.layout, source, sinks, advance, left - copying_out)
+    del source
+
+    # Files get their names together, when the stack closes after the last one is complete.
+    with ExitStack() as files:
+        block_rows = max(1, min(_BLOCK_BYTES, schedule.bytes // 2) // max(job.row_bytes, 1))
+        for target, sink in zip(targets, sinks, strict=True):
+            _copy_out(sink, target, shape, block_rows, files)
+            advance(copying_out / len(targets))
 
 
 def _copy_out(
-    strips: StripFile, target: Target, shape: tuple[int, ...], block_rows: int, files: ExitStack
+    sink: Sink, target: Target, shape: tuple[int, ...], block_rows: int, files: ExitStack
 ) -> None:
-    blocks = strips.row_blocks(block_rows)
+    parts = sink.row_blocks(block_rows) if isinstance(sink, StripFile) else [sink]
     if isinstance(target, Path):
-        write_npy(files.enter_context(atomic_path(target)), blocks, shape, strips.dtype)
-        return
-    for first, block in zip(range(0, shape[0], block_rows), blocks, strict=True):
-        as_matrix(target)[first : first + len(block)] = block
+        write_npy(files.enter_context(atomic_file(target)), parts, shape, sink.dtype)
+    elif isinstance(sink, StripFile):
+        for rows, block in zip(blocks(shape[0], block_rows), parts, strict=True):
+            as_matrix(target)[rows] = block
+    if isinstance(sink, StripFile):
+        sink.close()

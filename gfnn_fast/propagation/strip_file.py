@@ -2,7 +2,6 @@
 
 Filtering takes a few columns at a time, and in a row-major file those touch every page. Copying the
 features into strips, and the results out of strips, costs one pass each instead of one a strip.
-Writes are plain, not mapped, so a full disk is an error and not a crash.
 """
 
 from collections.abc import Iterator
@@ -12,42 +11,33 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gfnn_fast._support.files import scratch_file
+from gfnn_fast._support.scratch import blocks, scratch_array
 
 
 class StripFile:
-    """Each strip of `width` columns is stored as a row-major matrix."""
+    """Each strip of `width` columns is a row-major matrix, which the kernel uses where it lies."""
 
     def __init__(self, folder: Path, shape: tuple[int, int], dtype: np.dtype[Any], width: int):
-        self.shape, self.dtype, self.width = shape, dtype, width
-        self._file = scratch_file(folder)
+        self.shape, self.dtype, self._width = shape, dtype, width
+        self._cells = scratch_array(folder, (shape[0] * shape[1],), dtype)
 
     def close(self) -> None:
-        self._file.close()
+        """Give the disk's room back."""
+        self._cells = np.empty(0, self.dtype)
 
-    def write(self, first_row: int, first_column: int, cells: NDArray[Any]) -> None:
-        self._seek(first_row, first_column, cells)
-        self._file.write(np.ascontiguousarray(cells, self.dtype).data)
+    def strip(self, columns: slice) -> NDArray[Any]:
+        rows = self.shape[0]
+        return np.asarray(self._cells[columns.start * rows : columns.stop * rows]).reshape(rows, -1)
 
-    def read(self, first_row: int, first_column: int, cells: NDArray[Any]) -> None:
-        self._seek(first_row, first_column, cells)
-        self._file.readinto(cells.data)
-
-    def write_rows(self, first_row: int, rows: NDArray[Any]) -> None:
-        for column in range(0, self.shape[1], self.width):
-            self.write(first_row, column, rows[:, column : column + self.width])
+    def write_rows(self, rows: slice, cells: NDArray[Any]) -> None:
+        for columns in blocks(self.shape[1], self._width):
+            self.strip(columns)[rows] = cells[:, columns]
 
     def row_blocks(self, height: int) -> Iterator[NDArray[Any]]:
         """The matrix from top to bottom. Each block overwrites the one before."""
         buffer = np.empty((min(height, self.shape[0]), self.shape[1]), self.dtype)
-        for first_row in range(0, self.shape[0], height):
-            block = buffer[: self.shape[0] - first_row]
-            for column in range(0, self.shape[1], self.width):
-                target = block[:, column : column + self.width]
-                piece = np.empty(target.shape, self.dtype)
-                self.read(first_row, column, piece)
-                target[:] = piece
+        for rows in blocks(self.shape[0], height):
+            block = buffer[: rows.stop - rows.start]
+            for columns in blocks(self.shape[1], self._width):
+                block[:, columns] = self.strip(columns)[rows]
             yield block
-
-    def _seek(self, row: int, column: int, cells: NDArray[Any]) -> None:
-        self._file.seek((column * self.shape[0] + row * cells.shape[1]) * self.dtype.itemsize)

@@ -1,9 +1,11 @@
 """Filtering torch tensors where they live: on the native kernel, or on their device."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from gfnn_fast._engine.device import DeviceJob
+from gfnn_fast._support.features import overflow_error
 from gfnn_fast._support.progress import Progress, reporting
 from gfnn_fast.propagation.arrays import filter_array
 from gfnn_fast.propagation.request import Request
@@ -16,7 +18,9 @@ def filter_tensor(request: Request, x: Tensor, progress: Progress) -> list[Tenso
         raise TypeError("a tensor of features must be real and dense; SciPy matrices may be sparse")
     if x.requires_grad:
         x = x.detach()
-    if x.dtype not in (torch.float32, torch.float64):
+    if request.dtype == np.float64:
+        x = x.double()
+    elif x.dtype not in (torch.float32, torch.float64):
         x = x.float()
     if not is_for_native_kernel(x):
         return _filter_on_device(request, x, progress)
@@ -34,4 +38,8 @@ def _filter_on_device(request: Request, x: Tensor, progress: Progress) -> list[T
     matrix = x if x.ndim == 2 else x[:, None]
     with reporting(progress, "Filtering", matrix.shape[1]) as advance:
         results = job(matrix, request.rows, request.checks_finite, advance)
+    if request.dtype is not None:
+        results = [result.to(getattr(torch, request.dtype.name)) for result in results]
+        if request.checks_finite and not all(result.isfinite().all() for result in results):
+            raise overflow_error(request.dtype)
     return [result.reshape(shape) for result in results]

@@ -45,7 +45,8 @@ def test_a_plan_checks_its_arguments(changes, error):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"x": X.astype(np.float64)}, "dtype"),
+        ({"x": X.astype(np.int32)}, "dtype"),
+        ({"distances": np.zeros(9, np.uint8)}, "shape"),
         ({"x": X.astype(">f4")}, "dtype"),
         ({"x": X[:9]}, "shape"),
         ({"x": X[:, 0]}, "shape"),
@@ -59,6 +60,7 @@ def test_a_plan_checks_its_arguments(changes, error):
 def test_a_recurrence_checks_its_arguments(changes, message):
     (recurrence,) = laplacian(GRAPH).prepare([low_pass(1)], 3, FLOAT32).recurrences()
     call = {"x": X, "outputs": [X.copy()], "rows": None, "checks_finite": True, "threads": 1}
+    call |= {"distances": None, "radius": 0}
     assert recurrence.apply(**call, report=None)
     with pytest.raises(ValueError, match=message):
         recurrence.apply(**call | changes, report=None)

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from gfnn_fast import Graph, _native, filters, propagate
-from gfnn_fast._engine.layouts import Layout, choose_layout, is_local
+from gfnn_fast._engine.layouts import Layout, choose_layout
+from gfnn_fast.graph.renumbering import is_local
 from tests.graphs import cycle, path, product
 from tests.oracles import random_graph
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gfnn_fast import Graph
-from gfnn_fast.propagation.destinations import is_mapped
+from gfnn_fast._support.scratch import is_mapped
 from tests.graphs import edgeless
 from tests.oracles import random_graph
 

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from gfnn_fast import Graph, NotEnoughMemoryError, filters, propagate
-from gfnn_fast.propagation import budget
+from gfnn_fast.propagation import budget, staging
 from gfnn_fast.propagation.job import Job
 from gfnn_fast.propagation.strip_file import StripFile
 from tests.oracles import random_graph, relative_error, sparse_laplacian
@@ -50,15 +50,26 @@ def test_destinations_of_every_kind_in_one_call(tmp_path, on_disk):
         assert relative_error(result, HIGH) < 1e-6
 
 
-@pytest.mark.skipif(not psutil.LINUX, reason="counts bytes through /proc")
-def test_data_beyond_the_bound_is_passed_over_three_times(tmp_path):
-    x, process = mapped(tmp_path), psutil.Process()
-    before = process.io_counters()
-    propagate(GRAPH, x, BANK[0], out=tmp_path / "h.npy", memory="1MB")
-    after = process.io_counters()
-    # The first pass reads through the map, which these counters do not see.
-    assert 2 <= (after.read_chars - before.read_chars) / x.nbytes < 2.9
-    assert 3 <= (after.write_chars - before.write_chars) / x.nbytes < 3.1
+@pytest.mark.parametrize(
+    ("free", "room", "passes"), [(10**6, 10**9, 3), (10**9, 10**9, 10), (10**6, 3 * 10**6, 10)]
+)
+def test_features_are_copied_only_if_they_outgrow_the_cache_and_have_room(
+    tmp_path, monkeypatch, caplog, free, room, passes
+):
+    usage = shutil.disk_usage(tmp_path)._replace(free=room)
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: usage)
+    monkeypatch.setattr(staging, "available_memory", lambda: free)
+    monkeypatch.setattr(staging, "ALWAYS_FREE", 0)
+    copied, write_rows = [], StripFile.write_rows
+    monkeypatch.setattr(
+        StripFile, "write_rows", lambda *a: copied.append(len(a[2])) or write_rows(*a)
+    )
+    x = mapped(tmp_path, X.astype(np.float64)[:, :160])
+    with caplog.at_level("INFO", "gfnn_fast"):
+        high = propagate(GRAPH, x, BANK[1], dtype="f4", out=tmp_path / "h.npy", memory="1MB")
+    assert relative_error(high, HIGH[:, :160]) < 1e-6
+    assert sum(copied) == (len(x) if passes == 3 else 0)
+    assert f"{passes * 2.56:g} MB of features, 3.84 MB of results" in caplog.text
 
 
 def test_a_refusal_names_a_bound_that_works(tmp_path):

@@ -1,6 +1,5 @@
 """A reader for each kind of file, found by the file's first bytes or by its suffix."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from os import PathLike
@@ -24,10 +23,12 @@ from gfnn_fast.datasets.formats import (
 )
 from gfnn_fast.datasets.formats.network import Network, array_part
 from gfnn_fast.datasets.formats.signatures import TEXT, recognise
+from gfnn_fast.datasets.formats.sizes import reading_bytes
+from gfnn_fast.datasets.formats.streams import STREAMED, EdgeStream
 from gfnn_fast.datasets.reader import Reader
 from gfnn_fast.datasets.tables.nodes import Part
 from gfnn_fast.datasets.tables.table import Table
-from gfnn_fast.datasets.tables.text import read_delimited
+from gfnn_fast.datasets.tables.text import has_doubled_colons, read_delimited
 
 _NETWORKS: dict[str, Callable[[Path, Reader], Network]] = {
     "graph file": matrices.saved_graph,
@@ -59,12 +60,41 @@ def open_network(source: Any, reader: Reader) -> Network:
         frames.ask_about_axes(source, reader)
         return grids.network(frames.from_frame(source, name_of(source), reader), reader)
     with only_file(Path(source)) as path:
-        chosen = reader.options.format
-        kind = _NAMED_FORMATS.get(chosen or "") or recognise(path, "format" in reader.given)
+        kind = _edge_format(path, reader)
+        advice = "save it as a plain edge list, and " if kind not in STREAMED else ""
+        advice += f"make a graph file of it first: gfnn build {source} -o NAME.graph"
+        reader.require_fit(source, reading_bytes(path, kind), advice)
         if kind not in _NETWORKS:
             return grids.network(_table(path, kind, "edges", reader), reader)
         reader.found(format=kind)
         return _NETWORKS[kind](path, reader)
+
+
+def open_stream(paths: list[Path], reader: Reader) -> Network:
+    """The parts of an edge list, of which only the first block is read yet.
+
+    A single file that fits the memory with ease, or that is no list, is read whole as usual.
+    """
+    room, kinds = reader.room, {_edge_format(path, reader): path for path in paths}
+    assert room is not None
+    kind = next(iter(kinds))
+    is_list = kind in STREAMED and (kind != TEXT or reader.options.format in (None, "edge-list"))
+    if len(paths) == 1 and not (is_list and 2 * reading_bytes(paths[0], kind) > room.memory):
+        return open_network(paths[0], reader)
+    if len(kinds) > 1 or not is_list:
+        found = " and ".join(f"{path.name} ({kind})" for kind, path in kinds.items())
+        raise DataError(
+            f"{paths[0].parent} holds {found}, but the parts of an edge list must all be text, "
+            "all Parquet or all .npy; move other files out of their folder"
+        )
+    stream = EdgeStream(paths, kind, room.memory, reader)
+    grids.follow_konect(stream.first, reader)
+    return Network(stream.first, further=stream)
+
+
+def _edge_format(path: Path, reader: Reader) -> str:
+    chosen = _NAMED_FORMATS.get(reader.options.format or "")
+    return chosen or recognise(path, "format" in reader.given)
 
 
 def open_part(source: Any, role: str, reader: Reader) -> Part:
@@ -75,17 +105,19 @@ def open_part(source: Any, role: str, reader: Reader) -> Part:
     with only_file(Path(source)) as path:
         kind = recognise(path)
         if not kind.startswith("NumPy"):
+            advice = "allow more, or save its numbers as a .npy array, which is mapped"
+            reader.require_fit(source, reading_bytes(path, kind), advice)
             return Part(role, str(source), _table(path, kind, role, reader))
         if role == "nodes":
             raise DataError(f"{path} is an array; pass it as --features or --label-file")
-        array = read_rows(path)
+        array = read_rows(path, reader.memory)
         return replace(array_part(role, path, array), ids=read_ids_beside(path, array))
 
 
 def _table(path: Path, kind: str, role: str, reader: Reader) -> Table:
     if kind == TEXT:
         content = read_text(path, reader.options.encoding)
-        if re.match(rb"\d+::[^:]", content):  # As MovieLens parts its cells.
+        if has_doubled_colons(content):
             content = content.replace(b"::", b"\t")
         return read_delimited(str(path), content, reader)
     if kind == "Parquet":

@@ -34,7 +34,7 @@ class _Grid(NamedTuple):
 
 
 def network(table: Table, reader: Reader) -> Network:
-    is_list = _follow_konect(table, reader) or len(table.columns) < 3
+    is_list = follow_konect(table, reader) or len(table.columns) < 3
     is_list |= bool(reader.given.keys() & {"source_column", "target_column", "weight_column"})
     chosen = reader.options.format or ("edge-list" if is_list else None)
     if chosen == "edge-list" or not len(table):
@@ -61,10 +61,16 @@ def network(table: Table, reader: Reader) -> Network:
 
 def from_array(source: str, array: NDArray[Any], reader: Reader) -> Network:
     """An array of m x 2 or 2 x m ends, or a square matrix."""
+    if (ends := ends_in(source, array, reader)) is None:
+        return from_matrix(source, sp.coo_array(array.astype(np.float64, copy=False)), reader)
+    return Network(ends_table(source, ends))
+
+
+def ends_in(source: str, array: NDArray[Any], reader: Reader) -> NDArray[Any] | None:
+    """A view of the array as 2 x m ends, or None if it is a matrix."""
     chosen = reader.options.format
     if array.ndim != 2 or array.dtype.kind not in "biuf":
         raise DataError(f"{source} must be a grid of numbers, not {array.shape} of {array.dtype}")
-    native = array.dtype.newbyteorder("=")
     if chosen == "matrix" or 2 not in array.shape:
         is_shown = min(array.shape) > MOST_BARE_COLUMNS or _is_adjacency(array)
         if chosen != "matrix" and (chosen or not is_shown):
@@ -72,18 +78,21 @@ def from_array(source: str, array: NDArray[Any], reader: Reader) -> Network:
                 f"{source} must hold the ends of m edges as m x 2 or 2 x m numbers, not "
                 f"{array.shape}; pass --format matrix if it is an adjacency matrix"
             )
-        return from_matrix(source, sp.coo_array(array.astype(np.float64, copy=False)), reader)
+        return None
     if array.shape == (2, 2) and chosen is None and array[0, 1] != array[1, 0]:
         raise DataError(
             f"{source} is {array.tolist()}, in which the rows or the columns may be the edges; "
             "pass --format edge-list or --format edge-index"
         )
-    ends = array if array.shape[1] != 2 or chosen == "edge-index" else array.T
-    columns = numbered(pa.array(np.array(end, native)) for end in ends)
-    return Network(Table(source, columns, headed=False))
+    return array if array.shape[1] != 2 or chosen == "edge-index" else array.T
 
 
-def _follow_konect(table: Table, reader: Reader) -> bool:
+def ends_table(source: str, ends: NDArray[Any]) -> Table:
+    native = ends.dtype.newbyteorder("=")
+    return Table(source, numbered(pa.array(np.array(end, native)) for end in ends), headed=False)
+
+
+def follow_konect(table: Table, reader: Reader) -> bool:
     """KONECT's files start with a comment such as "% bip unweighted"."""
     words = " ".join(table.comments[0]).split() if table.comments else []
     if len(words) != 2 or words[0] not in _KONECT_SIDES:

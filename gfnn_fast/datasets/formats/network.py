@@ -17,6 +17,7 @@ from gfnn_fast.datasets.tables.edges import UNNAMED_SIDES, EdgeList, Side, edge_
 from gfnn_fast.datasets.tables.ids import Ids, ids_from_text
 from gfnn_fast.datasets.tables.names import WEIGHTS
 from gfnn_fast.datasets.tables.nodes import Part
+from gfnn_fast.datasets.tables.spooling import Further
 from gfnn_fast.datasets.tables.table import Table, numbered
 from gfnn_fast.graph import Graph
 
@@ -34,6 +35,7 @@ class Network:
     links: Table | EdgeList | Graph
     parts: Sequence[Part] = ()  # What the same file says about the nodes.
     is_numbered: bool = False  # Whether the ids are only a matrix's row numbers.
+    further: Further | None = None  # The rest of a table that is only a list's first block.
 
 
 def from_matrix(

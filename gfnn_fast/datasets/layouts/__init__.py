@@ -8,7 +8,7 @@ from gfnn_fast.data import Dataset
 from gfnn_fast.datasets.arrays import Npz
 from gfnn_fast.datasets.files import DataError
 from gfnn_fast.datasets.formats import npz_sets
-from gfnn_fast.datasets.layouts import node_link, planetoid, reddit, text
+from gfnn_fast.datasets.layouts import node_link, ogb, planetoid, reddit, text
 from gfnn_fast.datasets.reader import Reader
 from gfnn_fast.graph import Graph
 
@@ -41,7 +41,7 @@ LAYOUTS = (
     FolderLayout(
         "DGL PPI", ("train_graph.json", "test_graph.json"), node_link.ppi, node_link.ppi_graph
     ),
-    FolderLayout("OGB", ("raw/edge.csv.gz", "raw/node-feat.csv.gz"), text.ogb, text.ogb_graph),
+    FolderLayout("OGB", (ogb.EDGES, ogb.FEATURES, ogb.ARRAYS), ogb.dataset, ogb.graph, ("edges",)),
     FolderLayout(
         "Geom-GCN", (text.GEOM_EDGES, text.GEOM_NODES), text.geom_gcn, text.geom_gcn_graph
     ),

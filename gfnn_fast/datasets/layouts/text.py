@@ -1,14 +1,12 @@
-"""The layouts that are delimited text: OGB, Geom-GCN and LINQS."""
+"""The layouts that are delimited text: Geom-GCN and LINQS."""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from numpy.typing import NDArray
 
 from gfnn_fast.data import Dataset, Split
 from gfnn_fast.data.splits import PARTS
@@ -16,7 +14,6 @@ from gfnn_fast.datasets.arrays import Npz
 from gfnn_fast.datasets.files import (
     DataError,
     check_declared,
-    read_blocks,
     read_text,
     reading,
     require,
@@ -36,53 +33,6 @@ from gfnn_fast.graph.ids import IdIndex
 
 GEOM_EDGES = "out1_graph_edges.txt"
 GEOM_NODES = "out1_node_feature_label.txt"
-
-
-def _matrix(path: Path, dtype: Any) -> NDArray[Any]:
-    """A compressed, headerless CSV file of numbers, converted a block at a time."""
-    blocks = []
-    with reading(path):
-        for block in read_blocks(path):
-            names = [str(n) for n in range(block.partition(b"\n")[0].count(b",") + 1)]
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(block),
-                pyarrow.csv.ReadOptions(
-                    use_threads=False, block_size=len(block) + 1, column_names=names
-                ),
-                pyarrow.csv.ParseOptions(ignore_empty_lines=False),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.from_numpy_dtype(dtype)),
-                    null_values=[""] if dtype == np.float32 else [],
-                ),
-            )
-            blocks.append(np.column_stack([np.asarray(cells) for cells in table.columns]))
-        if not blocks:
-            raise ValueError("it is empty")
-        return np.concatenate(blocks)
-
-
-def ogb_graph(folder: Path, stem: str, reader: Reader) -> Graph:
-    path, size_path = folder / "raw/edge.csv.gz", folder / "raw/num-node-list.csv.gz"
-    require(path, size_path)
-    sizes, pairs = _matrix(size_path, np.int64), _matrix(path, np.int32)
-    if sizes.size != 1 or pairs.shape[1] != 2:
-        raise DataError(f"{folder} is not one graph; only OGB's node property layout is read")
-    check_declared(size_path, int(sizes.item()), "nodes", len(pairs))
-    return reader.graph(path, pairs[:, 0], pairs[:, 1], int(sizes.item()))
-
-
-def ogb(folder: Path, stem: str, reader: Reader) -> Dataset:
-    feature_path, label_path = folder / "raw/node-feat.csv.gz", folder / "raw/node-label.csv.gz"
-    require(feature_path, label_path)
-    graph = ogb_graph(folder, stem, reader)
-    splits = [
-        Split(*(_matrix(one / f"{p}.csv.gz", np.int64)[:, 0] for p in ("train", "valid", "test")))
-        for one in sorted(folder.glob("split/*"))
-        if one.is_dir()
-    ]
-    features = _matrix(feature_path, np.float32)
-    labels = np.nan_to_num(_matrix(label_path, np.float32), nan=-1)
-    return Dataset(graph, features, labels, splits, draws_split=reader.draws_split)
 
 
 def _joined(

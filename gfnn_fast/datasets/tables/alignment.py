@@ -8,6 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from gfnn_fast._support.features import row_blocks
+from gfnn_fast._support.scratch import zeros_within
 from gfnn_fast._support.text import listed
 from gfnn_fast.datasets.files import DataError
 from gfnn_fast.datasets.reader import Reader
@@ -45,7 +47,7 @@ def aligned_table(parts: list[Part], graph: Graph, reader: Reader) -> Table:
 
 
 def aligned_array(parts: list[Part], graph: Graph, reader: Reader) -> Any:
-    """The feature array, still mapped if its rows are in order. An added node has zeros."""
+    """The features, mapped if they are large or their rows are in order. Added nodes get zeros."""
     part = next((part for part in parts if part.table is None), None)
     if part is None:
         return np.empty((graph.num_nodes, 0), np.float32)
@@ -53,8 +55,10 @@ def aligned_array(parts: list[Part], graph: Graph, reader: Reader) -> Any:
         return part.array
     if not isinstance(part.array, np.ndarray):
         return sp.csr_array(part.array[rows].multiply((rows >= 0)[:, None]))
-    array = np.asarray(part.array)[rows]
-    array[rows < 0] = 0
+    array = zeros_within(reader.memory, (rows.size, part.array.shape[1]), part.array.dtype)
+    for block in row_blocks(*array.shape):
+        array[block] = part.array[rows[block]]
+        array[block][rows[block] < 0] = 0
     return array
 
 

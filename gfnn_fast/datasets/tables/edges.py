@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from gfnn_fast.datasets.tables import names
 from gfnn_fast.datasets.tables.header import settle_header
 from gfnn_fast.datasets.tables.ids import Ids, look_alikes, number_nodes, read_ids, refuse_gaps
 from gfnn_fast.datasets.tables.numbers import FRACTION, require_numbers
+from gfnn_fast.datasets.tables.spooling import Block, Further, spooled_edges
 from gfnn_fast.datasets.tables.table import Table, matches
 
 UNNAMED_SIDES = ("left", "right")
@@ -45,7 +47,10 @@ class EdgeList:
     weights: NDArray[np.float64] | None
 
 
-def edge_list(table: Table, node_tables: Sequence[Table], reader: Reader) -> EdgeList:
+def edge_list(
+    table: Table, node_tables: Sequence[Table], reader: Reader, further: Further | None = None
+) -> EdgeList:
+    """With `further`, the table is only the list's first block, and the result lies on disk."""
     if len(table.columns) < 2:
         raise DataError(
             f"{table.source} has one column, but an edge list needs two, "
@@ -56,23 +61,37 @@ def edge_list(table: Table, node_tables: Sequence[Table], reader: Reader) -> Edg
     weight = _weight_column(table, reader)
     ends = _end_columns(table, weight, reader)
     others = [name for name in table.names if name not in (*ends, weight)]
-    if not (weight or reader.options.unweighted):
-        _ask_about_weights(table, others)
+    may_hide_weights = not (weight or reader.options.unweighted)
     reader.found(unused_edge_columns=tuple(others))
     if others:
         reader.notes.append(f"left out the edge list's columns {listed(others)}")
     if table.headed:  # A place in this file says nothing about the next.
         reader.choose(source_column=ends[0], target_column=ends[1])
-    weights = edge_weights(table, reader)
-    with ThreadPoolExecutor(min(thread_count(), 2)) as pool:
-        columns = list(pool.map(partial(read_ids, table, reader.options), ends))
+
+    def read(block: Table) -> Block:
+        if may_hide_weights:
+            _ask_about_weights(block, [name for name in block.names if name not in ends])
+        weights = edge_weights(block, reader)
+        with ThreadPoolExecutor(min(thread_count(), 2)) as pool:
+            return list(pool.map(partial(read_ids, block, reader.options), ends)), weights
+
+    if further is not None:
+        every_block = map(read, chain([table], further.like(table)))
+        id_sets, (sources, targets), weights = spooled_edges(every_block, further, reader)
+    elif reader.options.bipartite:
+        columns, weights = read(table)
+        (left, (sources,)), (right, (targets,)) = map(number_nodes, columns)
+        id_sets = [left, right]
+    else:
+        columns, weights = read(table)
+        ids, (sources, targets) = number_nodes(*columns)
+        id_sets = [ids]
     if reader.options.bipartite:
         nouns = [names.noun(name) for name in ends]
         is_named = table.headed and all(nouns) and nouns[0] != nouns[1]
-        (left, (sources,)), (right, (targets,)) = map(number_nodes, columns)
-        sides = list(map(Side, nouns if is_named else UNNAMED_SIDES, (left, right), ends))
+        sides = list(map(Side, nouns if is_named else UNNAMED_SIDES, id_sets, ends))
         return EdgeList(table.source, sides, sources, targets, weights)
-    ids, (sources, targets) = number_nodes(*columns)
+    (ids,) = id_sets
     if reader.options.bipartite is None and table.headed:
         _ask_about_sides(table.source, ends, ids, sources, targets)
     if not (node_tables or reader.options.ids_as_typed):  # A node table would vouch for them.
@@ -168,7 +187,8 @@ def _ask_about_weights(table: Table, others: list[str]) -> None:
 
 def _ask_about_sides(source: str, ends: tuple[str, str], ids: Ids, *columns: NDArray[Any]) -> None:
     if names.may_be_two_kinds(*ends, numbers=ids.dtype != object):
-        is_source, is_target = (np.bincount(one, minlength=ids.size) > 0 for one in columns)
+        is_source, is_target = np.zeros((2, ids.size), bool)
+        is_source[columns[0]] = is_target[columns[1]] = True
         if both := ids[is_source & is_target].tolist():
             raise DataError(
                 f"{source}: the columns {listed(ends)} both hold {listed(both)}. {SIDES_ADVICE}"

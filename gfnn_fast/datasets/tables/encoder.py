@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from gfnn_fast._support.scratch import zeros_within
 from gfnn_fast._support.text import listed
 from gfnn_fast.data import Features
 from gfnn_fast.datasets.files import DataError
@@ -31,6 +32,7 @@ class Encoder:
     table: Table
     array: Any  # The features that were given as an array, with no columns if there were none.
     day_first: bool | None
+    memory: int | None = None  # The user's bound.
 
     def suits(self, encoding: Encoding | None) -> bool:
         """Whether the data has a table or an array where that encoding has one."""
@@ -80,7 +82,9 @@ class Encoder:
         if not encoding.array_width:
             return np.ascontiguousarray(encoded)
         if isinstance(array, np.ndarray):
-            return np.hstack([encoded, array])
+            shape = len(array), encoding.width
+            both = zeros_within(self.memory, shape, np.result_type(encoded, array))
+            return np.concatenate([encoded, array], axis=1, out=both)
         return sp.csr_array(sp.hstack([sp.csr_array(encoded), array]))
 
     def _put_texts(self, name: str, column: Column, block: NDArray[Any], notes: list[str]) -> None:

@@ -39,7 +39,7 @@ def settle_header(
         titles = titles[:-1]
     elif _answer(evidence, first, top, said, role):
         header, top = [first[0].lstrip("#% "), *first[1:]], top + 1
-        _refuse_repeats(table.below(top, header), first)
+        refuse_repeats(table.below(top, header), first)
     else:
         _check_titles(table, titles, first, reader)
     if titles:
@@ -70,7 +70,7 @@ def _check_titles(table: Table, titles: list[Row], first: Row, reader: Reader) -
         raise DataError(f"{table.source}: the first row ({listed(first)}) {COMMENT_DOUBT}")
 
 
-def _refuse_repeats(table: Table, header: Row) -> None:
+def refuse_repeats(table: Table, header: Row) -> None:
     """Files that were strung together have their header again in the middle."""
     name = table.names[0]
     if not any(map(is_number, header)) and pc.any(pc.equal(table.columns[name], header[0])).as_py():

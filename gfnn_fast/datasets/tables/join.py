@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from gfnn_fast._support.scratch import blocks, is_mapped
 from gfnn_fast._support.text import listed
 from gfnn_fast.datasets.files import DataError
 from gfnn_fast.datasets.reader import Reader
@@ -163,12 +164,31 @@ def _graph(edges: EdgeList, places: list[NDArray[Any]], ids: Ids, reader: Reader
         raise DataError(f"{edges.source} has no edges")
     sources, targets, weights = edges.sources, edges.targets, edges.weights
     if len(places) > 1 or not np.array_equal(places[0], np.arange(places[0].size)):
-        sources, targets = places[0].astype(np.int32)[sources], places[-1].astype(np.int32)[targets]
-        if not (kept := (sources >= 0) & (targets >= 0)).all():
-            reader.notes.append(f"dropped {(~kept).sum():,} edges to unknown nodes")
-            sources, targets = sources[kept], targets[kept]
-            weights = None if weights is None else weights[kept]
+        sources, targets, weights = _renumbered(edges, places[0], places[-1], reader)
+        if dropped := edges.sources.size - sources.size:
+            reader.notes.append(f"dropped {dropped:,} edges to unknown nodes")
     return reader.graph(edges.source, sources, targets, ids.size, weights, ids)
+
+
+def _renumbered(
+    edges: EdgeList, of_sources: NDArray[Any], of_targets: NDArray[Any], reader: Reader
+) -> list[Any]:
+    """The sources, targets and weights of the edges whose ends both have a place.
+
+    A list that lies in scratch files is overwritten there.
+    """
+    given = edges.sources, edges.targets, edges.weights
+    on_disk = reader.room is not None and is_mapped(edges.sources)
+    results: list[Any] = [one if on_disk or one is None else np.empty_like(one) for one in given]
+    of_sources, of_targets, count = of_sources.astype(np.int32), of_targets.astype(np.int32), 0
+    for part in blocks(edges.sources.size):
+        block = [of_sources[edges.sources[part]], of_targets[edges.targets[part]]]
+        kept = (block[0] >= 0) & (block[1] >= 0)
+        block += [] if edges.weights is None else [edges.weights[part]]
+        first, count = count, count + int(np.count_nonzero(kept))
+        for result, values in zip(results, block, strict=False):
+            result[first:count] = values if kept.all() else values[kept]
+    return [None if result is None else result[:count] for result in results]
 
 
 def _advice(wanted: Ids, held: Ids) -> str:

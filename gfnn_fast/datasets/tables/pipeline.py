@@ -29,7 +29,10 @@ from gfnn_fast.reading import Encoding
 
 
 class Files(NamedTuple):
-    """Each is a path or a DataFrame. `nodes` may be a list, with a table for each side."""
+    """Each is a path or a DataFrame. `nodes` may be a list, with a table for each side.
+
+    For a build, `edges` may be a list too, with the parts of one edge list.
+    """
 
     edges: Any
     nodes: Any = None
@@ -48,7 +51,9 @@ def read_dataset(files: Files, reader: Reader, name: str = "") -> Dataset:
     if not (table.columns or own_labels.columns):
         reason = "has no node table (--nodes) or label file (--label-file) with it"
         reader.refuse_unused("the graph", reason, "label", "split_column", "columns")
-    encoder = Encoder(table, aligned_array(parts, graph, reader), reader.options.day_first)
+    encoder = Encoder(
+        table, aligned_array(parts, graph, reader), reader.options.day_first, reader.memory
+    )
     data = Dataset(graph, np.empty((graph.num_nodes, 0)), np.full(graph.num_nodes, -1))
     encoding = reader.encoding if encoder.suits(reader.encoding) else None
     if encoding is None:
@@ -76,12 +81,18 @@ def _joined(files: Files, reader: Reader) -> tuple[Graph, list[Part]]:
     given = [*(("nodes", one) for one in tables), ("features", files.features)]
     given.append(("labels", files.label_file))
     parts = [formats.open_part(one, role, reader) for role, one in given if one is not None]
-    network = formats.open_network(files.edges, reader)
+    if reader.room and isinstance(files.edges, list | Path):
+        paths = files.edges if isinstance(files.edges, list) else [files.edges]
+        network = formats.open_stream(paths, reader)
+    else:
+        network = formats.open_network(files.edges, reader)
     if len(tables) > (2 if reader.options.bipartite else 1):
         raise DataError("give one node table, or one for each side together with --bipartite")
     links = network.links
     if isinstance(links, Table):
-        links = edge_list(links, [part.table for part in parts if part.table], reader)
+        links = edge_list(
+            links, [part.table for part in parts if part.table], reader, network.further
+        )
     roles = {part.role for part in parts} - {"nodes"}  # These replace what the graph's file holds.
     own_parts = [part for part in network.parts if part.role not in roles]
     return join(links, [*own_parts, *parts], network.is_numbered, reader)

@@ -34,6 +34,7 @@ class Table:
     titles: Sequence[Row] = ()  # The rows of another length above the table.
     comments: Sequence[Row] = ()  # The comments above the table, without their marks.
     empty_rows: int = 0  # How many rows of empty cells were skipped within the table.
+    rows_before: int = 0  # How many of its file's rows came in earlier blocks.
     coded: frozenset[str] = frozenset()  # The columns that a DataFrame declares as categories.
     is_array: bool = False  # Whether it was stored as an array, whose rows count from 0.
     side_rows: dict[str, Any] = field(default_factory=dict)  # Masks, for the columns of one side.
@@ -119,7 +120,9 @@ class Table:
         if (rows := np.flatnonzero(np.asarray(bad))).size:
             cell = self.text(name)[int(rows[0])].as_py()
             more = f", like {rows.size - 1:,} more" if rows.size > 1 else ""
-            place = f"{self.source}, column {name!r}, data row {rows[0] + 1:,}{more}"
+            place = (
+                f"{self.source}, column {name!r}, data row {self.rows_before + rows[0] + 1:,}{more}"
+            )
             raise DataError(f"{place}: {listed([cell])} {problem}")
 
 

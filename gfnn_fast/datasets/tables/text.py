@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import reduce
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +23,8 @@ from gfnn_fast.datasets.files import DataError
 from gfnn_fast.datasets.reader import Reader
 from gfnn_fast.datasets.tables.dialect import MARK, find_delimiter, split_rows
 from gfnn_fast.datasets.tables.numbers import decimal_mark, is_number
-from gfnn_fast.datasets.tables.table import Row, Table, matches, numbered
+from gfnn_fast.datasets.tables.table import Cells, Row, Table, matches, numbered
+from gfnn_fast.reading import Options
 
 MAX_COLUMNS = 100_000
 COMMENT_DOUBT = "may be a comment or a row; pass --comments or --no-comments"
@@ -33,26 +34,78 @@ _BLOCK_BYTES = 16 << 20  # No row may be longer.
 _PIECE_BYTES, _PIECE_BYTES_PER_COLUMN = 1 << 20, 1 << 14
 
 
+class Dialect(NamedTuple):
+    """What the first rows of a file show, and what its later blocks are held to."""
+
+    delimiter: str
+    width: int
+    starts_with_numbers: bool
+
+    @classmethod
+    def of(cls, source: str, content: bytes, options: Options) -> "Dialect":
+        delimiter, sample = find_delimiter(source, content, options)
+        if (width := len(sample[0])) > MAX_COLUMNS:
+            raise DataError(
+                f"{source} has {width:,} columns, past the limit of {MAX_COLUMNS:,}; "
+                "pass so many numbers as a .npy or .npz array"
+            )
+        return cls(delimiter, width, all(is_number(row[0]) for row in sample[len(sample) // 2 :]))
+
+
+def has_doubled_colons(content: bytes) -> bool:
+    """Whether "::" parts the cells, as it does in MovieLens."""
+    return re.match(rb"\d+::[^:]", content) is not None
+
+
 def read_delimited(source: str, content: bytes, reader: Reader) -> Table:
     """`content` is as `files.read_text` gives it."""
-    text = _Text(source, content, reader)
+    text = _Text(source, content, Dialect.of(source, content, reader.options), reader.options)
     start, titles = text.top()
+    columns = _parsed(text, start)
+    reader.files.append(f"{source}: cells are separated by {text.delimiter!r}")
+    if text.comments:
+        reader.notes.append(f"{source}: skipped {len(text.comments):,} comment lines")
+    above = [text.split(line.lstrip("#%/ ")) for at, line in text.comments if at <= start]
+    decimal = _decimal(columns, text.delimiter, reader.options)
+    table = Table(source, numbered(columns), None, decimal, titles=titles, comments=above)
+    return without_padding(table, reader)
+
+
+def read_further(
+    source: str, content: bytes, dialect: Dialect, lines_before: int, options: Options
+) -> Table:
+    """A block from the middle of a file, where no line is a title or a header."""
+    text = _Text(source, content, dialect, options, lines_before)
+    columns = (
+        _parsed(text, 0)
+        if text.content.strip()
+        else [pa.chunked_array([[]], pa.string())] * text.width
+    )
+    decimal = _decimal(columns, text.delimiter, options)
+    if len(columns[0]) and not pc.min(pc.binary_length(columns[0])).as_py():
+        filled = _filled_rows(columns)
+        columns = [cells.filter(filled) for cells in columns]
+    return Table(source, numbered(columns), False, decimal)
+
+
+def _parsed(text: "_Text", start: int) -> list[Cells]:
     # If every line is a row, our own threads, which do not outlive the call as Arrow's would, can
     # each take some lines.
     cuts, step = [start], max(_PIECE_BYTES, _PIECE_BYTES_PER_COLUMN * text.width)
     while not text.spans_lines and (cut := text.content.find(b"\n", cuts[-1] + step, -1) + 1):
         cuts.append(cut)
     with ThreadPoolExecutor(thread_count()) as pool:
-        columns = pa.concat_tables(pool.map(text.parse, cuts, [*cuts[1:], None])).columns
-    decimal: str | None = reader.options.decimal
-    if decimal is None and text.delimiter != ",":
-        decimal = decimal_mark(columns) or ("?" if text.delimiter == ";" else None)
-    reader.files.append(f"{source}: cells are separated by {text.delimiter!r}")
-    if text.comments:
-        reader.notes.append(f"{source}: skipped {len(text.comments):,} comment lines")
-    above = [text.split(line.lstrip("#%/ ")) for at, line in text.comments if at <= start]
-    table = Table(source, numbered(columns), None, decimal, titles=titles, comments=above)
-    return without_padding(table, reader)
+        return list(pa.concat_tables(pool.map(text.parse, cuts, [*cuts[1:], None])).columns)
+
+
+def _decimal(columns: list[Cells], delimiter: str, options: Options) -> str | None:
+    if options.decimal is None and delimiter != ",":
+        return decimal_mark(columns) or ("?" if delimiter == ";" else None)
+    return options.decimal
+
+
+def _filled_rows(columns: list[Cells]) -> Cells:
+    return reduce(pc.or_, (pc.not_equal(cells, "") for cells in columns))
 
 
 def without_padding(table: Table, reader: Reader) -> Table:
@@ -61,7 +114,7 @@ def without_padding(table: Table, reader: Reader) -> Table:
     while len(columns) > 1 and not pc.max(pc.binary_length(columns[-1])).as_py():
         columns.pop()
     if not pc.min(pc.binary_length(columns[0])).as_py():
-        filled = reduce(pc.or_, (pc.not_equal(cells, "") for cells in columns))
+        filled = _filled_rows(columns)
         rows, columns = np.flatnonzero(filled), [cells.filter(filled) for cells in columns]
         within = int(rows[-1] - rows[0] + 1 - rows.size)
         if count := len(table) - rows.size:
@@ -70,24 +123,30 @@ def without_padding(table: Table, reader: Reader) -> Table:
 
 
 class _Text:
-    """A file's text, in which comments have become blank lines and each quote is closed."""
+    """A file's text, in which comments have become blank lines and each quote is closed.
 
-    def __init__(self, source: str, content: bytes, reader: Reader) -> None:
-        self.source, self.content, self._options = source, content, reader.options
-        self.delimiter, sample = find_delimiter(source, content, reader.options)
-        self.width = len(sample[0])
-        if self.width > MAX_COLUMNS:
-            limit = (
-                f"past the limit of {MAX_COLUMNS:,}; pass so many numbers as a .npy or .npz array"
-            )
-            raise DataError(f"{source} has {self.width:,} columns, {limit}")
-        self._starts_with_numbers = all(is_number(row[0]) for row in sample[len(sample) // 2 :])
-        self.has_quotes = reader.options.quotes is not False and b'"' in content
+    `lines_before` is None unless the text is a further block of its file.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        content: bytes,
+        dialect: Dialect,
+        options: Options,
+        lines_before: int | None = None,
+    ) -> None:
+        self.source, self.content, self._options = source, content, options
+        self.delimiter, self.width, self._starts_with_numbers = dialect
+        self._lines_before = lines_before or 0
+        self.has_quotes = options.quotes is not False and b'"' in content
         self.comments: list[tuple[int, str]] = []  # Each with its place, as if it were cut out.
         self.spans_lines = False  # Whether a cell has a line break.
         self._shortened = 0
         first_row = re.search(rf"(?m)^(?!{MARK} |[ \t]*$)".encode(), content)
         self._top_end = first_row.start() if first_row else len(content)
+        if lines_before is not None:
+            self._top_end = -1
         self._tidy()
 
     def split(self, line: str) -> Row:
@@ -205,7 +264,9 @@ class _Text:
     def _fault(self, place: int, problem: str, lines_on: int = 0) -> DataError:
         number = self.content.count(b"\n", 0, place) + lines_on
         line = next(islice(io.BytesIO(self.content), number, None)).decode().strip()
-        return DataError(f"{self.source}, line {number + 1:,}: {listed([line])} {problem}")
+        return DataError(
+            f"{self.source}, line {self._lines_before + number + 1:,}: {listed([line])} {problem}"
+        )
 
 
 def _single_spaces(text: bytes, has_quotes: bool) -> bytes:

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gfnn_fast._support.files import require_disk, scratch_file, temporary_folder
+from gfnn_fast._support.files import temporary_folder
 from gfnn_fast._support.resources import available_memory, parse_size
+from gfnn_fast._support.scratch import scratch_array
 
 Array = NDArray[Any]
 
@@ -26,8 +27,5 @@ class Workspace:
         if size <= self._left:
             self._left -= size
             return np.empty((rows, columns), np.float32)
-        # Writing to a mapped file on a full disk kills the process, so the room is checked first.
         self.mapped_bytes += size
-        require_disk([(temporary_folder(), self.mapped_bytes)])
-        with scratch_file(temporary_folder()) as file:
-            return np.memmap(file, np.float32, "w+", shape=(rows, columns))
+        return scratch_array(temporary_folder(), (rows, columns), np.float32)

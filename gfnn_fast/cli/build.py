@@ -1,0 +1,27 @@
+"""`gfnn build`: from an edge list of any size to a graph file."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gfnn_fast._support.resources import format_size
+from gfnn_fast.cli.memory import MemoryOption, process_bound
+from gfnn_fast.cli.options import Source, reads_data, report_graph
+
+
+@reads_data
+def build(
+    source: Source,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The NAME.graph file to write.")],
+    memory: MemoryOption = None,
+) -> None:
+    """Sort an edge list of any size, or a folder of its parts, into a graph file."""
+    from gfnn_fast.datasets import build_graph
+
+    keywords, location = source.keywords(), source.data or source.edges
+    with process_bound(memory) as working:
+        graph = build_graph(location, output, memory=working, progress=True, **keywords)
+    report_graph(Path(location or "").name, graph, [])
+    size = format_size(output.stat().st_size)
+    print(f"{output}: {graph.num_nodes:,} nodes, {graph.num_edges:,} edges, {size}")
