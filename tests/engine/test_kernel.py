@@ -5,13 +5,16 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse.csgraph import dijkstra
 
 from gfnn_fast import Graph, _native, filters, propagate
 from gfnn_fast._engine import operator
 from gfnn_fast._engine.expansion import terms_of
 from gfnn_fast._engine.laplacian import laplacian as operator_of
 from gfnn_fast.filters.series import Basis
-from tests.graphs import star, union
+from gfnn_fast.propagation import job
+from gfnn_fast.propagation.request import checked_request
+from tests.graphs import edgeless, star, union
 from tests.oracles import dense_laplacian, random_graph, relative_error, sparse_laplacian
 
 TOLERANCE = {np.float32: 1e-6, np.float64: 1e-14}
@@ -129,3 +132,72 @@ def test_any_small_graph(n, edges, hops, norm, gamma, weighted):
     )
     np.testing.assert_allclose(low, np.linalg.matrix_power(np.eye(n) - laplacian, hops), atol=1e-13)
     np.testing.assert_allclose(high, np.linalg.matrix_power(laplacian, hops), atol=1e-13)
+
+
+EVERY_HALF = np.arange(1 << 16).astype(np.uint16).view(np.float16)
+EVERY_HALF = EVERY_HALF[np.isfinite(EVERY_HALF)]
+
+
+@pytest.mark.parametrize("width", [1, 16, 31])
+def test_float16_is_converted_as_numpy_converts_it(instruction_set, width):
+    """Every value on the way in; on the way out, every value, every tie and their neighbours."""
+    halves = np.resize(EVERY_HALF, (EVERY_HALF.size // width + 1, width))
+    graph, same = edgeless(len(halves)), filters.low_pass(0)
+    for dtype in np.float32, np.float64:
+        np.testing.assert_array_equal(propagate(graph, halves, same, dtype=dtype), halves)
+    exact = halves.astype(np.float32)
+    ties = (exact + np.nextafter(halves, np.float16(0))) / 2
+    for x in exact, ties, np.nextafter(ties, np.float32(0)), np.nextafter(ties, 2 * ties):
+        result = propagate(graph, x, same, dtype=np.float16)
+        np.testing.assert_array_equal(result, x.astype(np.float16), strict=True)
+
+
+@pytest.mark.parametrize("width", [1, 16])
+@pytest.mark.parametrize("given", [np.float32, np.float64])
+def test_float16_overflow_and_nan_are_refused(instruction_set, given, width):
+    x = np.full((3, width), 65_519, given)
+    assert propagate(edgeless(3), x, filters.low_pass(1), dtype="float16").max() == 65_504
+    with pytest.raises(ValueError, match="overflow float16"):
+        propagate(edgeless(3), -x - 1, filters.low_pass(1), dtype="float16")
+    for bad, word in (np.nan, "NaN"), (-np.inf, "infinite"):
+        with pytest.raises(ValueError, match=f"row 0, column 0 is {word}"):
+            propagate(edgeless(3), np.full((3, width), bad, np.float16), filters.low_pass(1))
+
+
+def test_float16_is_summed_in_float32(instruction_set, layout):
+    """The hub's sum is far past the largest float16, and each of its terms would be lost in it."""
+    x = np.random.default_rng(0).uniform(100, 200, (5001, 20)).astype(np.float16)
+    for norm in "rw", "sym":
+        wide = propagate(star(5000), x.astype(np.float32), filters.low_pass(2), norm)
+        np.testing.assert_array_equal(propagate(star(5000), x, filters.low_pass(2), norm), wide)
+        half = propagate(star(5000), x, filters.low_pass(2), norm, dtype=np.float16)
+        np.testing.assert_array_equal(half, wide.astype(np.float16))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("directed", [False, True])
+def test_pruning_changes_no_bit(instruction_set, layout, monkeypatch, weighted, directed):
+    monkeypatch.setattr(job, "_MOST_SHARE_FOR_BALL", 0)
+    monkeypatch.setattr(job, "_FEW_ENTRIES", 0)
+    rng = np.random.default_rng(0)
+    ends = rng.integers(0, 9000, (2, 25_000))
+    ends[1, :6000] = 17  # This hub has more edges than a batch of pruned rows holds.
+    weights = rng.random(25_000) if weighted else None
+    graph = Graph.from_edges(*ends, weights, 9000, directed=directed, merge="max")
+    x = rng.normal(size=(9000, 35)).astype(np.float32)
+    bank = [filters.low_pass(1), filters.low_pass(3), filters.heat(0.3), filters.high_pass(5)]
+    whole = propagate(graph, x, bank, "sym")
+    for rows in [5, 4, 5], [17], rng.permutation(9000)[:700]:
+        request = checked_request(graph, bank, "sym", 1, rows)
+        assert (one := job.Job(request, x)).visits < one.unpruned_visits
+        pruned = propagate(graph, x, bank, "sym", rows=rows)
+        np.testing.assert_array_equal(pruned, [each[rows] for each in whole])
+
+
+def test_the_reported_saving_counts_the_edges_within_reach(caplog):
+    graph, rows = random_graph(20_000, 60_000, 0), np.arange(0, 20_000, 70)
+    distances = dijkstra(graph.to_scipy(), indices=rows, unweighted=True, min_only=True)
+    needed = sum(graph.degrees[distances <= hops].sum() for hops in range(3))
+    with caplog.at_level("INFO", "gfnn_fast"):
+        propagate(graph, np.ones((20_000, 8)), filters.low_pass(3), rows=rows)
+    assert f"skip {1 - needed / (3 * graph.degrees.sum()):.0%} of" in caplog.text

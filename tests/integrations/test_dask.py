@@ -1,6 +1,8 @@
 """A real scheduler and two worker processes, on loopback."""
 
+import copy
 import os
+import pickle
 import signal
 import tracemalloc
 
@@ -14,7 +16,7 @@ from distributed import Client, LocalCluster
 import gfnn_fast as gf
 from gfnn_fast.cli import main
 from gfnn_fast.integrations.dask import by_columns, read_zarr, write_zarr
-from tests.oracles import exact_filter, random_graph
+from tests.oracles import directed_laplacian, exact_filter, random_graph
 
 BANK = [gf.filters.low_pass(2), gf.filters.high_pass(1)]
 GRAPH = random_graph(200, 900, 0, weighted=True)
@@ -55,8 +57,8 @@ def test_each_worker_receives_the_graph_at_most_once(client):
     np.testing.assert_allclose(client.compute(da.stack(lazy)).result(), EXPECTED, atol=1e-12)
     logs = client.run(lambda dask_worker: list(dask_worker.transfer_incoming_log))
     keys = [key for log in logs.values() for entry in log for key in entry["keys"]]
-    assert sum(str(key).startswith("Request") for key in keys) <= 1
-    assert sum(str(key).startswith("Request") for key in lazy[0].dask) == 1
+    assert sum("Request" in str(key) for key in keys) <= 1
+    assert sum("Request" in str(key) for key in lazy[0].dask) == 1
 
 
 def test_a_worker_killed_midway_changes_nothing(client, tmp_path):
@@ -130,3 +132,39 @@ def test_unwritable_results_name_the_cause(tmp_path):
             write_zarr(arrays, [tmp_path / "h.zarr"])
     with pytest.raises(FileNotFoundError, match="folder does not exist"):
         write_zarr([x], [tmp_path / "absent" / "h.zarr"])
+
+
+def opened_directed(path, edges):
+    ends = np.random.default_rng(0).integers(0, 200, (2, edges))
+    gf.Graph.from_edges(*ends, num_nodes=200, directed=True, merge="sum").save(path)
+    return gf.Graph.open(path)
+
+
+def test_workers_map_a_graph_file_and_one_may_die(client, tmp_path):
+    def kill_once(block, block_id):
+        if block_id == (0, 12) and not (tmp_path / "killed").exists():
+            (tmp_path / "killed").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return block
+
+    graph = opened_directed(tmp_path / "g.graph", 100_000).reverse()
+    x = da.from_array(X, (-1, 4)).map_blocks(kill_once, meta=X[:0, :0])
+    lazy = gf.propagate(graph, x, BANK[0], dtype=np.float16)
+    (request,) = (task for key, task in lazy.dask.items() if "Request" in str(key))
+    assert len(pickle.dumps(request)) < 2000 < graph.indices.size
+    result = client.compute(lazy).result()
+    assert (tmp_path / "killed").exists()
+    step = np.eye(200) - directed_laplacian(graph.to_scipy()).toarray()
+    np.testing.assert_allclose(result, step @ step @ X, rtol=2**-11, atol=2**-24)
+    assert result.dtype == lazy.dtype == np.float16
+
+
+def test_a_worker_never_filters_with_another_file(client, tmp_path):
+    graph, x = opened_directed(tmp_path / "g.graph", 900), da.from_array(X, (-1, 50))
+    expected, early = gf.propagate(graph, X, BANK[0]), gf.propagate(graph, x, BANK[0])
+    copied = gf.propagate(copy.copy(graph), x, BANK[0])
+    opened_directed(tmp_path / "g.graph", 901)
+    with pytest.raises(OSError, match="all workers see it"):
+        client.compute(early).result()
+    for lazy in copied, gf.propagate(graph, x, BANK[0]):  # These two are sent whole.
+        np.testing.assert_allclose(client.compute(lazy).result(), expected, atol=1e-12)
