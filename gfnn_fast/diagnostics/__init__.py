@@ -1,6 +1,7 @@
 """Which frequencies labels and features have, and which filter follows from that."""
 
 from gfnn_fast.diagnostics.diagnosis import Diagnosis, diagnose
+from gfnn_fast.diagnostics.direction import DirectionFinding
 from gfnn_fast.diagnostics.energy import Energy, feature_energy, label_energy, spectral_density
 from gfnn_fast.diagnostics.hops import HopChoice, choose_hops
 from gfnn_fast.diagnostics.labels import (
@@ -9,11 +10,14 @@ from gfnn_fast.diagnostics.labels import (
     label_smoothness,
     rayleigh_quotients,
 )
+from gfnn_fast.diagnostics.neighbourhoods import DirectionScores
 from gfnn_fast.diagnostics.prediction import Score, Scores
 from gfnn_fast.diagnostics.verdict import Verdict
 
 __all__ = [
     "Diagnosis",
+    "DirectionFinding",
+    "DirectionScores",
     "Energy",
     "HopChoice",
     "LabelSmoothness",

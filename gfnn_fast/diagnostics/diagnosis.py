@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from gfnn_fast._support.features import feature_matrix
 from gfnn_fast._support.progress import Advance, Progress, reporting
 from gfnn_fast._support.resources import require_memory, thread_count
+from gfnn_fast.diagnostics.direction import DirectionFinding, find_direction, reconciled
 from gfnn_fast.diagnostics.energy import Analyser, Energy, pooled
 from gfnn_fast.diagnostics.features import reduce_features
 from gfnn_fast.diagnostics.hops import HopChoice, probed_returns, weigh_hops
@@ -20,6 +21,7 @@ from gfnn_fast.diagnostics.labels import (
     LabelSmoothness,
     known_labels,
 )
+from gfnn_fast.diagnostics.neighbourhoods import score_directions, undirected_view
 from gfnn_fast.diagnostics.noise import measured_signal
 from gfnn_fast.diagnostics.prediction import DEGREE, Judge, Scores, score_filters
 from gfnn_fast.diagnostics.verdict import Verdict, decide, favoured_family, no_help, too_few
@@ -38,6 +40,7 @@ TRUSTED_SKILL = 0.4  # Raw features with this much skill may stand in for the mi
 BLOCKS_IN_MEMORY = 5 * 5
 BYTES_PER_VALUE = 4
 BYTES_PER_STORED_EDGE = 24
+BYTES_PER_DIRECTED_EDGE = 48  # A copy with random directions is built, and held both ways round.
 
 SCORING_PROGRESS = 2 * DEGREE  # Progress is shown in hops, and scoring is counted as this many.
 
@@ -50,6 +53,7 @@ class Diagnosis:
     number. `predicted_labels` is measured only where the known labels settle nothing and the raw
     features predict them well. `shuffled_energy` is `label_energy` with the labels shuffled.
     `returns` is R(2k), from k = 0, and `denoising` says which k best recovers the features.
+    Only a directed graph has a `direction`, and its other fields describe its undirected view.
     """
 
     verdict: Verdict
@@ -67,6 +71,7 @@ class Diagnosis:
     returns: Floats
     returns_stderr: Floats
     denoising: HopChoice | None
+    direction: DirectionFinding | None
 
 
 class _Energies(NamedTuple):
@@ -95,12 +100,15 @@ def diagnose(
     """Say which filter these labels need. `features` may be None.
 
     Only the labels at `known` (positions or a mask) are read: leave the test nodes out of it.
+    A directed graph has no real spectrum, so frequencies and filters are measured on its undirected
+    view, and `direction` says what the directions add.
     """
     visible = known_labels(graph, labels, known)
-    analyser = Analyser(graph, gamma, None, seed, threads)
+    undirected = undirected_view(graph)
+    analyser = Analyser(undirected, gamma, None, seed, threads)
     x = np.empty((graph.num_nodes, 0)) if features is None else features
     x = feature_matrix(x, graph.num_nodes)
-    _require_memory(analyser, x.shape[1])
+    _require_memory(graph, analyser, x.shape[1])
     with (
         threadpool_limits(None if threads is None else thread_count(threads), "blas"),
         reporting(progress, "Inspecting", analyser.hops + SCORING_PROGRESS) as advance,
@@ -108,20 +116,30 @@ def diagnose(
         reduced, sketch = reduce_features(x, PRINCIPAL_COMPONENTS, analyser.columns, analyser.rng)
         energies = _measure_energies(analyser, sketch, visible, advance)
         denoising = _denoising(graph, energies)
-        edges = LabelEdges(graph, visible)
+        edges = LabelEdges(undirected, visible)
         smoothness = _smoothness(edges, analyser.rng)
 
-        scores = predicted = None
+        judge = scores = predicted = direction_scores = None
         verdict = _without_evidence(graph, visible)
         if verdict is None and energies.features is not None:
             judge = Judge(visible, analyser.rng)
             scores = score_filters(analyser, judge, reduced, energies.features)
             if favoured_family(smoothness) is None and scores.raw.skill >= TRUSTED_SKILL:
                 guesses = known_labels(graph, judge.predict(reduced), None)
-                predicted = _smoothness(LabelEdges(graph, guesses), analyser.rng)
+                predicted = _smoothness(LabelEdges(undirected, guesses), analyser.rng)
+        if verdict is None and not graph.is_symmetric:
+            judge = judge or Judge(visible, analyser.rng)
+            varied = None if energies.features is None else reduced
+            direction_scores = score_directions(
+                graph, undirected, judge, visible, varied, analyser.rng, threads
+            )
         advance(SCORING_PROGRESS)
     if verdict is None:
         verdict = decide(scores, smoothness, predicted)
+    direction = None
+    if graph.is_directed:
+        direction = find_direction(graph, direction_scores)
+        verdict = reconciled(verdict, direction)
     return Diagnosis(
         verdict=verdict,
         gamma=float(gamma),
@@ -138,14 +156,16 @@ def diagnose(
         returns=energies.returns,
         returns_stderr=energies.returns_stderr,
         denoising=denoising,
+        direction=direction,
     )
 
 
-def _require_memory(analyser: Analyser, feature_columns: int) -> None:
-    graph = analyser.graph
+def _require_memory(graph: Graph, analyser: Analyser, feature_columns: int) -> None:
     columns = min(feature_columns, PRINCIPAL_COMPONENTS) + BLOCKS_IN_MEMORY * analyser.columns
     for_nodes = BYTES_PER_VALUE * graph.num_nodes * columns
-    for_edges = BYTES_PER_STORED_EDGE * graph.indices.size
+    for_edges = BYTES_PER_STORED_EDGE * analyser.graph.indices.size
+    if not graph.is_symmetric:
+        for_edges += BYTES_PER_DIRECTED_EDGE * graph.num_edges
     require_memory(for_nodes + for_edges, "the diagnosis", "inspect a subgraph")
 
 

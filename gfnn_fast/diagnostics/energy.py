@@ -17,7 +17,7 @@ from numpy.polynomial.chebyshev import chebval
 from numpy.typing import ArrayLike, NDArray
 
 from gfnn_fast._engine.expansion import terms_of
-from gfnn_fast._engine.laplacian import augmented_degrees, laplacian
+from gfnn_fast._engine.laplacian import augmented_degrees, laplacian, require_symmetric
 from gfnn_fast._support.arguments import whole_number
 from gfnn_fast._support.features import feature_matrix
 from gfnn_fast._support.progress import Advance, Report, portion
@@ -94,6 +94,7 @@ class Analyser:
     def __init__(
         self, graph: Graph, gamma: float, hops: int | None, seed: int, threads: int | None
     ) -> None:
+        require_symmetric(graph, "measuring energy by frequency needs")
         degrees = augmented_degrees(graph, gamma)
         if graph.num_nodes == 0:
             raise ValueError("a graph without nodes has no spectrum")

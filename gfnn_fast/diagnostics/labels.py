@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
-from gfnn_fast._engine.laplacian import augmented_degrees
+from gfnn_fast._engine.laplacian import augmented_degrees, require_symmetric
 from gfnn_fast._support.arguments import node_positions
 from gfnn_fast.data.labels import check_label_values, has_fractions, label_array, labelled
 from gfnn_fast.graph import Graph, check_graph
@@ -85,6 +85,7 @@ class LabelEdges:
     """The subgraph on the known labels, with each class's cut and volume in it."""
 
     def __init__(self, graph: Graph, labels: KnownLabels) -> None:
+        require_symmetric(graph, "the frequency of labels needs")
         self.graph, self.labels = graph, labels
         self.adjacency: Any = as_csr(induced(graph.adjacency, labels.nodes))
         self.degrees: Floats = np.asarray(self.adjacency @ np.ones(labels.nodes.size))

@@ -108,6 +108,7 @@ class Judge:
     """A sample of the known labels, against which features are scored.
 
     `targets` has a row of 0 and 1 for each of `nodes`, and `shares` holds its columns' means.
+    `columns` says which columns of the known labels those are: the commonest classes.
     """
 
     def __init__(self, labels: KnownLabels, rng: np.random.Generator) -> None:
@@ -115,10 +116,10 @@ class Judge:
         if not labels.multi_label:
             rows = rows[_take_turns(labels.members.indices[rows])]
         rows = np.sort(rows[:MOST_NODES])
-        commonest = np.argsort(-labels.counts, kind="stable")[:MOST_CLASSES]
+        self.columns = np.argsort(-labels.counts, kind="stable")[:MOST_CLASSES]
         self.nodes = labels.nodes[rows]
         self.multi_label = labels.multi_label
-        self.targets: Floats = labels.members[rows][:, commonest].toarray()
+        self.targets: Floats = labels.members[rows][:, self.columns].toarray()
         self.shares = self.targets.mean(0)
 
     def score(self, names: tuple[str, ...], *inputs: NDArray[Any]) -> Score:

@@ -10,7 +10,7 @@ from typing import Literal
 from gfnn_fast.diagnostics.labels import LabelSmoothness
 from gfnn_fast.diagnostics.prediction import LEAST_LEAD, Score, Scores, fewest_hops, mixed_hops
 
-Kind = Literal["low-pass", "high-pass", "mixed", "no-help", "too-few-labels"]
+Kind = Literal["low-pass", "high-pass", "mixed", "directed", "no-help", "too-few-labels"]
 Family = Literal["low-pass", "high-pass"]
 
 # The thresholds are tuned values.
@@ -93,13 +93,13 @@ def _by_prediction(scores: Scores) -> Verdict | None:
     if _mixing_pays(scores, low, high):
         return _mixed(scores)
     if low.skill >= high.skill:
-        if _beats(low, scores.raw):
+        if beats(low, scores.raw):
             reason = "Smoothing the features over the graph predicts the labels better."
             return Verdict("low-pass", low_hops, low.filters, reason)
-    elif _beats(high, scores.raw):
+    elif beats(high, scores.raw):
         reason = "How a node differs from its neighbours predicts the labels better."
         return Verdict("high-pass", high_hops, high.filters, reason)
-    if _beats(scores.mixed, scores.raw):
+    if beats(scores.mixed, scores.raw):
         return _mixed(scores)
     return None
 
@@ -111,9 +111,9 @@ def _mixing_pays(scores: Scores, low: Score, high: Score) -> bool:
     """
     singles = [scores.raw, *scores.low.values(), *scores.high.values()]
     best_single = max(singles, key=lambda score: score.skill)
-    if not _beats(scores.mixed, best_single):
+    if not beats(scores.mixed, best_single):
         return False
-    if _beats(low, scores.raw) and _beats(high, scores.raw):
+    if beats(low, scores.raw) and beats(high, scores.raw):
         return True
     lead_over_single = scores.mixed.skill - best_single.skill
     lead_over_raw = scores.mixed.skill - scores.raw.skill
@@ -152,11 +152,8 @@ def _by_frequency(scores: Scores | None, family: Family, subject: str) -> Verdic
 
 def _lead_could_hide(scores: Scores) -> bool:
     """Say whether a short low-pass filter or the mixed input might have a large lead after all."""
-    for score in (scores.low[1], scores.low[2], scores.mixed):
-        lead, stderr = score.lead(scores.raw)
-        if lead + LEAD_STDERRS * stderr > LARGEST_UNSEEN_LEAD:
-            return True
-    return False
+    candidates = (scores.low[1], scores.low[2], scores.mixed)
+    return any(could_lead(score, scores.raw) for score in candidates)
 
 
 def _shift_could_hide(smoothness: LabelSmoothness | None) -> bool:
@@ -166,7 +163,14 @@ def _shift_could_hide(smoothness: LabelSmoothness | None) -> bool:
     return SHIFT_DEVIATIONS * smoothness.shuffled_std > LARGEST_UNSEEN_SHIFT
 
 
-def _beats(score: Score, other: Score) -> bool:
+def could_lead(score: Score, other: Score) -> bool:
+    """Say whether chance could be hiding a large lead."""
+    lead, stderr = score.lead(other)
+    return lead + LEAD_STDERRS * stderr > LARGEST_UNSEEN_LEAD
+
+
+def beats(score: Score, other: Score) -> bool:
+    """Say whether a lead is both sizeable and beyond chance."""
     lead, stderr = score.lead(other)
     return lead > max(LEAST_LEAD, LEAD_STDERRS * stderr)
 
