@@ -6,7 +6,7 @@ import jinja2
 
 from gfnn_fast.diagnostics import Diagnosis
 from gfnn_fast.reading import Reading
-from gfnn_fast.report import text
+from gfnn_fast.report import direction, text
 from gfnn_fast.report.plots import draw_plots
 from gfnn_fast.report.summary import Summary
 
@@ -27,6 +27,7 @@ def render_page(summary: Summary, found: Diagnosis) -> str:
         headline=text.headline(summary),
         evidence=text.evidence(summary),
         comparison=text.comparison(summary),
+        direction_words=direction,
         commonest=sorted(summary["classes"], key=lambda row: -row["known_labels"])[:MOST_CLASSES],
         plots={name: base64.b64encode(svg).decode() for name, svg in draw_plots(found).items()},
     )

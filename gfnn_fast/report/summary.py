@@ -9,7 +9,15 @@ from typing import Any
 import numpy as np
 
 from gfnn_fast.data import Dataset
-from gfnn_fast.diagnostics import Diagnosis, HopChoice, Score, Scores, diagnose
+from gfnn_fast.diagnostics import (
+    Diagnosis,
+    DirectionFinding,
+    DirectionScores,
+    HopChoice,
+    Score,
+    Scores,
+    diagnose,
+)
 from gfnn_fast.diagnostics.labels import above_quantiles
 from gfnn_fast.diagnostics.prediction import BAND_EDGES
 
@@ -65,6 +73,7 @@ def _summarise(data: Dataset, class_names: Sequence[str], found: Diagnosis) -> S
             for number, count in found.counts.items()
         ],
         "prediction": found.scores and _prediction(found.scores),
+        "direction": found.direction and _direction(found.direction),
         "bands": _bands(found),
         "return_probability": {
             "steps": (2 * np.arange(found.returns.size)).tolist(),
@@ -90,6 +99,34 @@ def _prediction(scores: Scores) -> Summary:
         "low": [{"hops": hops, **entry(score)} for hops, score in scores.low.items()],
         "high": [{"hops": hops, **entry(score)} for hops, score in scores.high.items()],
         "mixed": entry(scores.mixed),
+    }
+
+
+def _direction(found: DirectionFinding) -> Summary:
+    return {
+        "verdict": found.kind,
+        "helps": found.helps,
+        "reason": found.reason,
+        "one_way_edges": found.one_way_edges,
+        "sources": found.sources,
+        "sinks": found.sinks,
+        "prediction": found.scores and _direction_prediction(found.scores),
+    }
+
+
+def _direction_prediction(scores: DirectionScores) -> Summary:
+    def entry(score: Score) -> Summary:
+        lead, stderr = score.lead(scores.undirected)
+        return {**_score(score), "lead": lead, "lead_stderr": stderr}
+
+    return {
+        "nodes": scores.nodes,
+        "own": entry(scores.own),
+        "undirected": entry(scores.undirected),
+        "shuffled": entry(scores.shuffled),
+        "incoming": entry(scores.incoming),
+        "outgoing": entry(scores.outgoing),
+        "both": entry(scores.both),
     }
 
 

@@ -2,12 +2,16 @@
 
 import textwrap
 
+from gfnn_fast.report import direction
 from gfnn_fast.report.summary import Summary
+
+WIDTH = 96
 
 HEADLINES = {
     "low-pass": "low-pass",
     "high-pass": "high-pass",
     "mixed": "mixed",
+    "directed": "follow the directions",
     "no-help": "filtering the features seems not to help",
     "too-few-labels": "too few labels to say",
 }
@@ -15,12 +19,19 @@ HEADLINES = {
 
 def headline(summary: Summary) -> str:
     words = HEADLINES[summary["verdict"]]
-    return f"{words}, {_hops(summary['hops'])}" if summary["hops"] else words
+    if summary["hops"]:
+        words += f", {_hops(summary['hops'])}"
+    found = summary["direction"]
+    if found and found["helps"]:
+        words += f"; {direction.headline(found)}"
+    return words
 
 
 def evidence(summary: Summary) -> list[tuple[str, str]]:
     """Headed sentences, for as much as could be measured."""
     lines = []
+    if summary["direction"]:
+        lines.append(("Measured on", "the undirected view, for all frequencies and filters"))
     if summary["filters"]:
         together = " side by side" if len(summary["filters"]) > 1 else ""
         lines.append(("Filter", ", ".join(summary["filters"]) + together))
@@ -56,8 +67,8 @@ def comparison(summary: Summary) -> list[tuple[str, Summary]]:
 
 
 def render_text(summary: Summary) -> str:
-    lines = [f"Verdict: {headline(summary)}", *textwrap.wrap(summary["reason"], 96), ""]
-    lines += [f"  {heading:<19}{sentence}" for heading, sentence in evidence(summary)]
+    lines = [f"Verdict: {headline(summary)}", *textwrap.wrap(summary["reason"], WIDTH), ""]
+    lines += _headed(evidence(summary))
     if prediction := summary["prediction"]:
         majority = prediction["majority_accuracy"]
         title = f"Left out in turn, {prediction['nodes']:,} labels"
@@ -69,7 +80,25 @@ def render_text(summary: Summary) -> str:
             skill = f"{score['skill']:z.2f} ± {score['stderr']:.2f}" if "skill" in score else ""
             accuracy = "" if majority is None else f"{score['accuracy']:.1%}"
             lines.append(f"    {name:<30}{skill:>12}{accuracy:>11}")
+    if summary["direction"]:
+        lines += ["", *_direction_lines(summary["direction"])]
     return "\n".join(line.rstrip() for line in lines)
+
+
+def _direction_lines(found: Summary) -> list[str]:
+    lines = [f"Direction: {direction.headline(found)}"]
+    lines += [*textwrap.wrap(direction.advice(found), WIDTH, break_on_hyphens=False), ""]
+    lines += _headed(direction.counts(found))
+    if prediction := found["prediction"]:
+        title = f"Left out in turn, {prediction['nodes']:,} labels"
+        lines += ["", f"  {title:<32}{'skill':>12}{'lead over undirected':>23}"]
+        for name, skill, lead in direction.comparison(found):
+            lines.append(f"    {name:<30}{skill:>12}{lead:>23}")
+    return lines
+
+
+def _headed(sentences: list[tuple[str, str]]) -> list[str]:
+    return [f"  {heading:<19}{sentence}" for heading, sentence in sentences]
 
 
 def _frequency(found: Summary) -> str:

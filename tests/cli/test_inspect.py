@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gfnn_fast.cli import main
-from tests.diagnostics.planted import block_model, class_features
+from tests.diagnostics.planted import block_model, class_features, planted_direction
 
 HOSTILE = ["<script>alert(1)</script>", "$\\frac{$ & {{ 7 * 7 }}", "<img src=x onerror=y> 猫"]
 
@@ -130,3 +130,60 @@ def test_mistakes_get_one_line(inspect, monkeypatch, tmp_path, option, value, wo
     assert words in printed.err.splitlines()[-1]
     assert not printed.out
     assert not list(tmp_path.iterdir())
+
+
+@pytest.fixture
+def arrows(tmp_path):
+    """Writes tables whose labels follow the edges of one way, and returns their options."""
+
+    def write(way, test_shift=0):
+        graph, _, values = planted_direction(way, "degrees")
+        np.savetxt(tmp_path / "edges.txt", np.transpose(graph.to_scipy().nonzero()), "%d")
+        rows = ["id,topic,split"]
+        for node, is_high in enumerate(values > np.median(values)):
+            part = ("train", "train", "val", "test")[node % 4]
+            rows.append(f"{node},{HOSTILE[(is_high + test_shift * (part == 'test')) % 2]},{part}")
+        (tmp_path / "nodes.csv").write_text("\n".join(rows), "utf-8")
+        files = ["--edges", tmp_path / "edges.txt", "--nodes", tmp_path / "nodes.csv"]
+        return [*files, "--label", "topic", "--split-column", "split", "--directed"]
+
+    return write
+
+
+def test_the_text_and_the_page_say_which_way_helps(inspect, arrows, tmp_path):
+    text = inspect(*arrows("outgoing"), "-o", tmp_path / "r.html").out
+    assert text.splitlines()[0] == "Verdict: follow the directions; outgoing edges help"
+    assert max(map(len, text.splitlines())) <= 100
+    page = Page(tmp_path / "r.html")
+    for words in (
+        "Direction: outgoing",
+        "undirected view",
+        "--directed",
+        "graph.reverse()",
+        "apart",
+    ):
+        assert words in text
+        assert words in " ".join(page.words)
+    assert set(HOSTILE[:2]) <= set(page.words)
+    assert "script" not in page.tags
+
+
+def test_json_has_the_direction_and_ignores_test_labels(inspect, arrows):
+    first, second = (inspect(*arrows("incoming", shift), "--json").out for shift in (0, 1))
+    assert first == second
+    found = json.loads(first)["direction"]
+    assert (found["verdict"], found["helps"]) == ("incoming", True)
+    incoming, undirected = found["prediction"]["incoming"], found["prediction"]["undirected"]
+    assert incoming["lead"] == pytest.approx(incoming["skill"] - undirected["skill"])
+    assert incoming["lead"] > 5 * incoming["lead_stderr"] > 0
+
+
+def test_a_bare_directed_graph_gets_its_counts(inspect, tmp_path):
+    graph = tmp_path / "path.txt"
+    np.savetxt(graph, [(i, i + 1) for i in range(40)], "%d")
+    text = inspect(graph, "--directed", "-o", tmp_path / "r.html").out
+    for words in ("40 edges", "1 node with outgoing edges only", "1 node with incoming edges only"):
+        assert words in text
+        assert words in Page(tmp_path / "r.html").words
+    assert json.loads(inspect(graph, "--json").out)["direction"] is None
+    assert "Direction" not in inspect(graph).out
