@@ -21,11 +21,11 @@ def standin_path(name):
     return path
 
 
-def load_graph(name):
+def load_graph(name, **options):
     """A stand-in by name, or a published graph by its path under GFNN_TEST_DATA."""
     if name in standins.SHAPES:
         return gf.Graph.from_scipy(gf.Graph.open(standin_path(name)).to_scipy())
     path = Path(os.environ.get("GFNN_TEST_DATA", "GFNN_TEST_DATA")) / name
     if not path.exists():
         pytest.skip(f"{path} is missing")
-    return gf.read_graph(path)
+    return gf.read_graph(path, **options)

@@ -130,9 +130,8 @@ def main():
 
     start = time.perf_counter()
     edges = gf.Graph.open(graph).num_edges
-    print(
-        f"\nThe {graph.stat().st_size / 1e9:.1f} GB file opens in {time.perf_counter() - start:.1f} s."
-    )
+    opening = time.perf_counter() - start
+    print(f"\nThe {graph.stat().st_size / 1e9:.1f} GB file opens in {opening:.1f} s.")
     ours, products = 1e9 * seconds / (edges * papers.COLUMNS * HOPS[-1]), products_nanoseconds()
     print(f"{ours:.3f} ns for each edge, column and hop; products in memory takes {products:.3f}.")
     is_right = rows_are_right(data, outputs)

@@ -1,15 +1,18 @@
 """Two hops beside SciPy, torch and MKL, and the heat filter beside PyGSP."""
 
 import functools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 
 import gfnn_fast as gf
+from benchmarks.conftest import timed
 from benchmarks.graphs import load_graph
 from benchmarks.peers import PRODUCTS, hops, propagation_matrix
 from gfnn_fast import filters
+from gfnn_fast.datasets import standins
 
 # Graph, columns, and the floors when warm and when cold.
 TABLE = {
@@ -20,6 +23,7 @@ TABLE = {
     "tolokers": ("heterophilous/tolokers.npz", 602, 2, 1),
     "cnr-2000": ("npz/cnr-2000.npz", 256, 1, 0),
 }
+MOST_TIMES_UNDIRECTED = 1.15
 LONG_JOB = 2e9  # Entries times columns.
 FASTEST_WARM = {}  # A long job's cold row races only the winner of its warm row.
 
@@ -75,6 +79,40 @@ def test_variant(race, name, variant):
     columns = int(variant) if variant.isdecimal() else 602
     x = features(graph, columns, np.float64 if variant == "float64" else np.float32)
     race_two_hops(race, f"{name}, {'width ' * variant.isdecimal()}{variant}", graph, x, floor=1)
+
+
+def oriented(name, times):
+    """A graph of the stand-in's kind with `times` its edges, each in a random direction."""
+    shape = standins.SHAPES[name]
+    pairs = sp.triu(standins.graph(replace(shape, edges=times * shape.edges))[0].to_scipy())
+    is_turned = np.random.default_rng(0).random(pairs.nnz) < 0.5
+    ends = np.where(is_turned, [pairs.col, pairs.row], [pairs.row, pairs.col])
+    return gf.Graph.from_edges(*ends, num_nodes=shape.nodes, directed=True)
+
+
+@pytest.mark.parametrize("name", ["reddit-paper", "cnr-2000"])
+def test_directed(race, name, capsys):
+    """The stand-in has as many entries as its undirected twin, and the web graph about half."""
+    source, columns, *_ = TABLE[name]
+    plain = load_graph(source)
+    graph = oriented(name, 2) if name in standins.SHAPES else load_graph(source, directed=True)
+    x = features(graph, columns)
+    matrix = propagation_matrix(graph.reverse().to_scipy().astype(x.dtype))
+    peers = {peer: functools.partial(hops, PRODUCTS[peer], matrix, x) for peer in PRODUCTS}
+    del peers["SciPy"]
+
+    def ours(graph):
+        return gf.propagate(graph, x, filters.low_pass(2))
+
+    race(f"{name}, directed", lambda: ours(graph), peers, check=close, floor=1, rounds=3)
+    ours(plain)
+    rounds = [[timed(functools.partial(ours, g))[0] for g in (graph, plain)] for _ in range(9)]
+    times = np.median([first / second for first, second in rounds])
+    ratio = times * plain.indices.size / graph.indices.size
+    with capsys.disabled():
+        print(f"\n{name}: directed takes {times:.2f} times as long, {ratio:.2f} for each entry")
+    # Each row has a cost of its own, so the cost of an entry is compared at equal row lengths.
+    assert (ratio if name in standins.SHAPES else times) <= MOST_TIMES_UNDIRECTED
 
 
 def test_heat(race):

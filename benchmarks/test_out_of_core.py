@@ -9,13 +9,12 @@ from benchmarks.memory import footprint
 
 COLUMNS = 602
 JOB = """
-import time, numpy as np, psutil, gfnn_fast as gf
+import logging, sys, time, numpy as np, gfnn_fast as gf
+logging.basicConfig(level="INFO", format="%(message)s", stream=sys.stdout)
 graph, x = gf.Graph.open({graph!r}), np.load({x!r}, mmap_mode="r")
-before, start = psutil.Process().io_counters(), time.perf_counter()
+start = time.perf_counter()
 gf.propagate(graph, x, gf.filters.low_pass(2), out={out!r}, memory={memory!r})
-after = psutil.Process().io_counters()
-print(time.perf_counter() - start, after.read_chars - before.read_chars,
-      after.write_chars - before.write_chars)
+print(time.perf_counter() - start)
 """
 
 
@@ -36,18 +35,17 @@ def test_disk_to_disk(name, memory, tmp_path, capsys):
     rng.random(dtype=np.float32, out=x)
     x.flush()
     used = footprint(JOB.format(**{key: str(path) for key, path in paths.items()}, memory=memory))
-    seconds, read, written = map(float, used.output.split())
+    traffic, last_line = used.output.strip().splitlines()
+    seconds = float(last_line)
     result = np.load(paths["out"], mmap_mode="r")
     for node in [*rng.integers(graph.num_nodes, size=20), graph.num_nodes - 1]:
         np.testing.assert_allclose(result[node], two_hops_at(graph, x, node), rtol=1e-5)
     paths["x"].unlink()
     paths["out"].unlink()
     with capsys.disabled():
-        # The features are read once through their map, which the counters do not see.
         print(
             f"\n{name}, bound {memory / 1e9:g} GB: {seconds:.1f} s, "
             f"{seconds / graph.num_edges / COLUMNS * 1e9:.2f} ns an edge and column, "
-            f"{used.anonymous / 1e9:.2f} GB anonymous, {(read + x.nbytes) / 1e9:.1f} GB read, "
-            f"{written / 1e9:.1f} GB written, for {x.nbytes / 1e9:.1f} GB of features"
+            f"{used.anonymous / 1e9:.2f} GB anonymous; {traffic}"
         )
     assert used.anonymous < memory

@@ -28,6 +28,7 @@ class Edges:
         self.adjacency: Adjacency = own.adjacency
         self.row_sums, self.is_symmetric = own.degrees.values, opposite is own
         self.nodes, self.entries = self.row_sums.size, self.adjacency.indices.size
+        self.has_stored_plan = own.stored is not None
         self._order: NDArray[np.int32] | None = None
         self._plans: dict[tuple[bool, int, int, bool], _native.Plan] = {}
 
@@ -80,7 +81,7 @@ class Edges:
     def _is_stored(self, layout: Layout) -> bool:
         """Whether the graph's file holds this very plan. It keeps weights in float32."""
         is_in_rows = layout.renumbered and not layout.zone_nodes
-        return bool(self._own.stored) and is_in_rows and self.weight_bytes(layout) in (0, 4)
+        return self.has_stored_plan and is_in_rows and self.weight_bytes(layout) in (0, 4)
 
     def _in_files(self, layout: Layout, threads: int | None) -> Renumbering:
         """The stored plan, with whatever it lacks made anew in scratch files."""

@@ -37,7 +37,10 @@ def choose_schedule(job: Job, targets: Sequence[Target]) -> Schedule:
     memory, demand = job.request.memory, _Demand(job, targets)
     layout, edges = job.prepared.layout, job.prepared.edges
     in_files = [layout.in_files()] if edges.is_mapped else []
-    options = demand.schedules([layout] if layout.zone_nodes else [layout, *in_files])
+    same_bits = [layout] if layout.zone_nodes else [layout, *in_files]
+    if memory is not None and edges.has_stored_plan and not layout.zone_nodes:
+        same_bits = in_files  # Then nothing is left in memory to burden the next call's bound.
+    options = demand.schedules(same_bits)
     if memory is not None:
         options = _within_bound(options, demand.schedules([*in_files, layout.plain()]), memory)
     fastest = next(options)
