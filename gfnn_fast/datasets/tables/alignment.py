@@ -65,9 +65,12 @@ def aligned_array(parts: list[Part], graph: Graph, reader: Reader) -> Any:
 def _rows_of(part: Part, graph: Graph, reader: Reader) -> NDArray[Any] | None:
     """Each node's row in the part, or -1 if it has none. None if the rows are in order already."""
     if part.ids is None and len(part) != graph.num_nodes:
+        advice = "add an id column, or give each node one row, in order"
+        if reader.record.format == "graph file" and len(part) > graph.num_nodes:
+            advice += ". To keep nodes without edges, pass this file to gfnn build too"
         raise DataError(
             f"{part.source} has {len(part):,} rows and no id column, but there are "
-            f"{graph.num_nodes:,} nodes; add an id column, or give each node one row, in order"
+            f"{graph.num_nodes:,} nodes; {advice}"
         )
     if part.ids is None or np.array_equal(part.ids, graph.node_ids):
         return None
