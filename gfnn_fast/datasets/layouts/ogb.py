@@ -28,6 +28,7 @@ from gfnn_fast.graph.on_disk import SHARES, Room
 
 ARRAYS, EDGES, FEATURES = "raw/data.npz", "raw/edge.csv.gz", "raw/node-feat.csv.gz"
 
+_SIZES = "raw/num-node-list.csv.gz"
 _PARTS = ("train", "valid", "test")
 _BYTES_PER_EDGE = 41  # Two 64-bit ends, and the 25 bytes that building in memory takes.
 _BYTES_PER_LABEL = 8
@@ -53,7 +54,9 @@ def graph(folder: Path, stem: str, reader: Reader) -> Graph:
             raise DataError(f"{path} must have two columns, not {len(ends)}")
     if room:
         room.advance(SHARES.reading)
-    check_declared(folder, nodes, "nodes", ends.shape[1])
+    check_declared(
+        path if path.suffix == ".npz" else folder / _SIZES, nodes, "nodes", ends.shape[1]
+    )
     return reader.graph(path, ends[0], ends[1], nodes)
 
 
@@ -81,7 +84,7 @@ def _node_count(folder: Path) -> int:
     if (folder / ARRAYS).exists():
         sizes = Npz(folder / ARRAYS)["num_nodes_list"]
     else:
-        sizes = _matrix(folder / "raw/num-node-list.csv.gz", np.int64)
+        sizes = _matrix(folder / _SIZES, np.int64)
     if sizes.size != 1:
         raise DataError(f"{folder} is not one graph; only OGB's node property layout is read")
     return int(sizes.item())
