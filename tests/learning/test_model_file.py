@@ -68,6 +68,17 @@ def test_files_of_format_1_still_open_and_predict_as_they_did(name):
     assert model.class_names == ("blue", "green", "red")
 
 
+@pytest.mark.parametrize(("label", "kind"), [("team", NodeClassifier), ("price", NodeRegressor)])
+def test_files_of_format_2_still_open_and_predict_as_they_did(label, kind):
+    """Nor are these. They blend every kind of candidate, on a weighted graph."""
+    kept = KEPT.with_name("format-2")
+    assert opened(kept / f"{label}.safetensors")[1]["version"] == "2"
+    model = kind.load(kept / f"{label}.safetensors")
+    data = gf.read_tables(kept / "edges.csv", kept / "nodes.csv", like=model.reading)
+    expected = np.loadtxt(kept / f"{label}.csv", delimiter=",", ndmin=2)
+    np.testing.assert_allclose(model.prediction(data, None).rows, expected, atol=1e-4)
+
+
 def test_every_truncation_and_flipped_bit_is_refused(path, content):
     rng = np.random.default_rng(0)
     for place in [0, 7, 8, len(content) - 1, *rng.integers(0, len(content), 60)]:
