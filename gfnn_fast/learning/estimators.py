@@ -18,6 +18,7 @@ from gfnn_fast.data.splits import drawn_split
 from gfnn_fast.learning.inputs.known_labels import KnownLabels
 from gfnn_fast.learning.inputs.preparing import Inputs, Preparer
 from gfnn_fast.learning.inputs.workspace import Array, Workspace
+from gfnn_fast.learning.mismatches import suited
 from gfnn_fast.learning.objectives import ManyLabels, Objective, Scores
 from gfnn_fast.learning.recipes import named
 from gfnn_fast.learning.storage import model_file
@@ -25,7 +26,7 @@ from gfnn_fast.learning.storage.model_file import Fitted
 from gfnn_fast.learning.training import fitting
 from gfnn_fast.learning.training.blending import pruned
 from gfnn_fast.learning.training.report import describe
-from gfnn_fast.reading import Encoding, Options, Reading
+from gfnn_fast.reading import Encoding, Reading
 
 _HELD_OUT = 0.2
 _FILTERING_SHARE = 0.1  # Of the progress bar.
@@ -116,8 +117,14 @@ class Estimator:
             )  # fmt: skip
         number = next((n for n, one in enumerate(data.splits) if one == split), 0)
         reading = data.reading and data.reading.without_details()
-        is_weighted = data.graph.weights is not None
-        self._fitted = Fitted(pruned(tried), describe(tried), number, reading, is_weighted)
+        self._fitted = Fitted(
+            pruned(tried),
+            describe(tried),
+            number,
+            reading,
+            is_weighted=data.graph.weights is not None,
+            is_directed=not data.graph.is_symmetric,
+        )
         return inputs
 
     def predict(self, data: Dataset, nodes: ArrayLike | None = None) -> Array:
@@ -146,8 +153,8 @@ class Estimator:
     ) -> Prediction:
         """All that goes with a prediction. The labels of the positions `hidden` are not used."""
         positions, model = _positions(data, nodes), self.fitted.model
-        self._check_weights(data)
         given = np.setdiff1d(self._given(data), hidden)
+        data = suited(self.fitted, data)
         known = self._known_labels(data, given, hidden)
         with cpu_by_default():
             rows = model.predict(data, positions, known, Workspace(self.memory))
@@ -185,24 +192,6 @@ class Estimator:
         share = max(len(known), 1) / data.graph.num_nodes
         return replace(known, strength=min(1.0, model.main_blend.label_share / share)) or None
 
-    def _check_weights(self, data: Dataset) -> None:
-        """Refuse files that lost the weights of training, unless the user asked for that."""
-        trained, now, graph = self._record, data.reading, data.graph
-        if not self.fitted.is_weighted or now is None or now.weights_were_chosen:
-            return
-        column = trained.options.weight_column
-        # Counts of repeated edges do not stand in for weights that the training files gave.
-        is_lost = not now.had_weights and (trained.had_weights or graph.weights is None)
-        weights = f"the weights in column {column!r}" if column else "weights"
-        if trained.options.merge == "sum" and not trained.had_weights:
-            weights = "the sums of repeated edges"
-            is_lost = is_lost and graph.cleaning.repeats_merged > 0
-        if is_lost or column in now.unused_edge_columns:
-            raise ValueError(
-                f"the model was trained with {weights}, and this data was read without them; read "
-                "it with like=model.reading, name its --weight-column, or pass --unweighted"
-            )
-
     def _warning(self, found: Prediction) -> Prediction:
         if found.lacks_labels:
             message = "the data has no labels to spread, so the model used its blend without them"
@@ -226,20 +215,14 @@ class Estimator:
         encoding = model.encoding or Encoding((), model.num_features)
         # Without a record, a file's labels are read only if the model takes them from the data.
         takes_labels = model.with_labels and not self.fitted.stored_labels
-        return (
-            replace(encoding, reading=self._record)
-            if self.fitted.reading or takes_labels
-            else encoding
-        )
+        if self.fitted.reading or takes_labels or self.fitted.is_directed:
+            return replace(encoding, reading=self.fitted.record)
+        return encoding
 
     @property
     def reading(self) -> Reading:
         """How the training data was read. Pass it as `like=` to read the files to predict on."""
-        return replace(self._record, encoding=self.encoding)
-
-    @property
-    def _record(self) -> Reading:
-        return self.fitted.reading or Reading("data", Options(task=self.objective.task))
+        return replace(self.fitted.record, encoding=self.encoding)
 
     @property
     def report(self) -> dict[str, Any]:

@@ -11,7 +11,8 @@ from torch import Tensor, nn
 
 from gfnn_fast.data import Features
 from gfnn_fast.graph import Graph
-from gfnn_fast.learning.inputs.bank import Channel, Signals, View
+from gfnn_fast.learning.inputs.bank import Channel, View
+from gfnn_fast.learning.inputs.directions import oriented
 from gfnn_fast.learning.inputs.workspace import Array
 from gfnn_fast.learning.nn.forest import Forest
 from gfnn_fast.learning.nn.modules import GCN
@@ -40,7 +41,7 @@ _TYPICAL_LOG_DEGREE = 2.0
 
 @dataclass(frozen=True)
 class Candidate:
-    """A network to train. One that hops in each layer has that hop as its only channel."""
+    """A network to train. One that hops in each layer has only that hop, or one each way."""
 
     name: str
     channels: tuple[Channel, ...]
@@ -71,7 +72,8 @@ class Candidate:
     def build(self, features: int, outputs: int) -> nn.Module:
         settings, first = self.settings, self.channels[0]
         if settings.architecture == "residual":
-            return ResidualNetwork(features, outputs, settings)
+            directions = len(self.channels)  # Each adds a degree to the features.
+            return ResidualNetwork(features + directions, directions, outputs, settings)
         if settings.architecture == "gcn":
             return GCN(
                 features,
@@ -92,8 +94,9 @@ class Candidate:
         """The view's nodes, as this network's arguments."""
         graph, nodes, architecture = view.signals.graph, view.nodes, self.settings.architecture
         if architecture == "residual":
-            x, known = _with_degrees(view.signals).to(device), view.signals.labels
-            return Rows(len(nodes), lambda chosen: (graph, x, known, nodes[chosen]), _HIDDEN_SHARE)
+            graphs = [oriented(graph, channel.along) for channel in self.channels]
+            x, known = _with_degrees(view.signals.features, graphs).to(device), view.signals.labels
+            return Rows(len(nodes), lambda chosen: (graphs, x, known, nodes[chosen]), _HIDDEN_SHARE)
         is_banked = self.banked == self.channels
         x = torch.empty(0) if is_banked else _tensor(view.signals.features).to(device)
         if architecture == "gcn":
@@ -130,11 +133,10 @@ def banked_channels(candidates: Sequence[Candidate]) -> list[Channel]:
     return list(dict.fromkeys(channel for one in candidates for channel in one.banked))
 
 
-def _with_degrees(signals: Signals) -> Tensor:
-    features = signals.features
+def _with_degrees(features: Features, graphs: Sequence[Graph]) -> Tensor:
     dense = features if isinstance(features, np.ndarray) else features.toarray()
-    degrees = np.log1p(signals.graph.degrees) - _TYPICAL_LOG_DEGREE
-    return torch.from_numpy(np.column_stack([dense, degrees]).astype(np.float32))
+    degrees = [np.log1p(graph.degrees) - _TYPICAL_LOG_DEGREE for graph in graphs]
+    return torch.from_numpy(np.column_stack([dense, *degrees]).astype(np.float32))
 
 
 def _tensor(features: Features) -> Tensor:

@@ -50,6 +50,20 @@ class Model:
         """The blend for as many known labels as training had."""
         return self.with_labels[0] if self.with_labels else self.without_labels
 
+    @property
+    def reads_edges(self) -> bool:
+        is_corrected = any(blend.correction for blend in self.with_labels)
+        return is_corrected or not all(channel.is_own_features for channel in self._channels)
+
+    @property
+    def usual_weight(self) -> float:
+        """The usual weight of an edge in training, or 1 if no member reads the weights' sizes."""
+        return next((one.unit for one in self._channels if one.source == "weights"), 1.0)
+
+    @property
+    def _channels(self) -> list[Channel]:
+        return [channel for member in self.members for channel in member.candidate.channels]
+
     def blend_for(self, known: KnownLabels | None, num_nodes: int) -> Blend:
         """The blend that was chosen with the nearest share of known labels, by their ratio."""
         if not (known and self.with_labels):

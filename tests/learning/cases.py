@@ -4,10 +4,12 @@ import csv
 from dataclasses import replace
 
 import numpy as np
+import pytest
 import scipy.sparse as sp
 
 from gfnn_fast import Dataset, Graph, Split
 from gfnn_fast.learning import NodeClassifier, NodeRegressor
+from gfnn_fast.learning.training import blending
 
 
 def blocks(n=240, classes=3, signal=0.6, inside=0.9, seed=0, width=6, degree=8):
@@ -63,6 +65,20 @@ def mines(side=36, seed=0):
 
 def estimator(data, *arguments, **options):
     return (NodeRegressor if data.task == "regression" else NodeClassifier)(*arguments, **options)
+
+
+def with_every_candidate(data):
+    """A model in whose blends every candidate has a weight, so that every path is in use."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(blending, "blend_weights", lambda each, *_: [1 / len(each)] * len(each))
+        return estimator(data, epochs=3).fit(data)
+
+
+def one_way(data):
+    """The data with a weight and a direction for each edge. A few edges keep both directions."""
+    rng, matrix = np.random.default_rng(0), data.graph.to_scipy()
+    matrix.data = rng.lognormal(3, 1, matrix.nnz) * (rng.random(matrix.nnz) < 0.6)
+    return replace(data, graph=Graph.from_scipy(matrix, directed=True))
 
 
 def named(data, prefix="n"):

@@ -8,9 +8,8 @@ import scipy.sparse as sp
 
 import gfnn_fast as gf
 from gfnn_fast.learning import MODELS
-from gfnn_fast.learning.training import blending
 from tests.learning import cases
-from tests.learning.cases import quick
+from tests.learning.cases import quick, with_every_candidate
 
 KINDS = [cases.blocks, cases.words, cases.multi_label, cases.values]
 
@@ -68,14 +67,10 @@ PATHS = {
     "rare": rare,
     "wide": wide,
     "words": lambda: cases.words(600),
+    "directed": lambda: cases.one_way(cases.blocks(1200, signal=0)),
+    "directed values": lambda: cases.one_way(cases.values(1200)),
+    "directed words": lambda: cases.one_way(cases.words(600)),
 }
-
-
-def with_every_candidate(data):
-    """A model in whose blends every candidate has a weight, so that every path is in use."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(blending, "blend_weights", lambda each, *_: [1 / len(each)] * len(each))
-        return cases.estimator(data, epochs=3).fit(data)
 
 
 @pytest.fixture(scope="module", params=PATHS)

@@ -100,8 +100,9 @@ def test_other_files_are_refused(path):
 
 def test_a_newer_format_asks_for_an_upgrade(path):
     tensors, metadata = opened(path)
-    path.write_bytes(safetensors.numpy.save(tensors, metadata | {"version": "3"}))
-    with pytest.raises(ValueError, match=r"format 3.*upgrade"):
+    assert metadata["version"] == "3"
+    path.write_bytes(safetensors.numpy.save(tensors, metadata | {"version": "4"}))
+    with pytest.raises(ValueError, match=r"format 4.*upgrade"):
         NodeClassifier.load(path)
 
 

@@ -16,42 +16,63 @@ from gfnn_fast.filters import Filter
 from gfnn_fast.graph import Graph
 from gfnn_fast.graph.parts import ball
 from gfnn_fast.learning.inputs import structure
+from gfnn_fast.learning.inputs.directions import ALONG, Along, oriented
+from gfnn_fast.learning.inputs.edge_weights import WEIGHT_COLUMNS, weight_statistics
 from gfnn_fast.learning.inputs.known_labels import FOLDS, KnownLabels
 from gfnn_fast.learning.inputs.workspace import Array, Workspace
 from gfnn_fast.learning.objectives import Objective
 from gfnn_fast.propagation import propagate
 
 # "labels" are sums of the known labels nearby, and "votes" their means. "roles" and "twins" come
-# from `structure`, and the filter of "twins" only says how far it looks.
-SOURCES = ("features", "degree", "labels", "votes", "roles", "twins")
+# from `structure`, and the filter of "twins" only says how far it looks. "weights" come from
+# `edge_weights`.
+SOURCES = ("features", "degree", "weights", "labels", "votes", "roles", "twins")
 
 
 @dataclass(frozen=True)
 class Channel:
-    """One source through one filter."""
+    """One source through one filter, which gathers along the edges that `along` names.
+
+    Degrees and weights are those of the same edges. `unit` is the usual weight in training.
+    """
 
     filter: Filter
     norm: Norm = "rw"
     gamma: float = 1.0
     source: str = "features"
+    along: Along = "in"
+    unit: float = 1.0
 
     def __post_init__(self) -> None:
         if not isinstance(self.filter, Filter):
             raise TypeError(f"filter must be a Filter or text such as 'low:2', not {self.filter!r}")
         one_of(self.source, "source", SOURCES)
         one_of(self.norm, "norm", NORMS)
+        one_of(self.along, "along", ALONG)
+        real_number(self.unit, "unit", positive=True)
         object.__setattr__(self, "gamma", real_number(self.gamma, "gamma"))
 
     @property
     def is_labels(self) -> bool:
         return self.source in ("labels", "votes", "twins")
 
+    @property
+    def is_own_features(self) -> bool:
+        return self.source == "features" and str(self.filter) == "low:0"
+
     def width(self, features: int, outputs: int) -> int:
-        widths = {"features": features, "degree": 1, "roles": structure.ROLE_COLUMNS}
+        widths = {
+            "features": features,
+            "degree": 1,
+            "weights": WEIGHT_COLUMNS,
+            "roles": structure.ROLE_COLUMNS,
+        }
         return widths.get(self.source, outputs)
 
     def hops(self, graph: Graph) -> int:
-        return laplacian(graph, self.norm, self.gamma).expand([self.filter]).hops
+        operator = laplacian(oriented(graph, self.along), self.norm, self.gamma)
+        # A cut-out keeps the degrees of its outermost nodes, but not their single edges.
+        return operator.expand([self.filter]).hops + (self.source == "weights")
 
     @property
     def depends_on_whole_graph(self) -> bool:
@@ -59,9 +80,10 @@ class Channel:
         return self.norm == "none" or (self.norm == "rw" and self.filter.tol is not None)
 
     def __str__(self) -> str:
+        name = self.source + {"in": "", "out": " reversed"}.get(self.along, " undirected")
         if str(self.filter) == "low:0" or self.source == "twins":
-            return self.source
-        return f"{self.source} {self.filter} ({self.norm}, gamma {self.gamma:g})"
+            return name
+        return f"{name} {self.filter} ({self.norm}, gamma {self.gamma:g})"
 
 
 Bank: TypeAlias = dict[Channel, Array]
@@ -100,29 +122,38 @@ def fill_bank(
     """The `rows` of every channel. Channels of one source and Laplacian share their hops."""
     groups = defaultdict(list)
     for channel in channels:
-        groups[channel.source, channel.norm, channel.gamma].append(channel)
+        groups[channel.source, channel.along, channel.unit, channel.norm, channel.gamma].append(
+            channel
+        )
     sizes = signals.features.shape[1], signals.objective.width
     bank = {one: workspace.empty(len(rows), one.width(*sizes)) for one in channels}
-    for (source, _, _), group in groups.items():
-        out = [bank[channel] for channel in group]
+    for (source, along, unit, _, _), group in groups.items():
+        graph, out = oriented(signals.graph, along), [bank[channel] for channel in group]
         if source == "features":
-            _filter(signals.graph, signals.features, group, rows, out)
+            _filter(graph, signals.features, group, rows, out)
         elif source == "degree":
-            degrees = np.log1p(signals.graph.degrees)[:, None].astype(np.float32)
-            _filter(signals.graph, degrees, group, rows, out)
+            degrees = np.log1p(graph.degrees)[:, None].astype(np.float32)
+            _filter(graph, degrees, group, rows, out)
+        elif source == "weights":
+            _filter(graph, weight_statistics(graph, unit), group, rows, out)
         elif source == "roles":
-            roles = structure.roles(signals.graph, group[0].filter, torch.get_num_threads())
+            roles = structure.roles(graph, group[0].filter, torch.get_num_threads())
             out[0][:] = roles[rows]
         elif source == "twins":
             known = signals.labels
-            out[0][:] = structure.labels_of_twins(signals.graph, known, rows) if known else 0
+            out[0][:] = structure.labels_of_twins(graph, known, rows) if known else 0
         else:
-            _spread_labels(signals, group, rows, out)
+            _spread_labels(replace(signals, graph=graph), group, rows, out)
     return bank
 
 
 def neighbourhood(graph: Graph, nodes: Array, hops: int) -> Array:
-    """The ascending positions within `hops` of `nodes`, or all once that passes half the edges."""
+    """The ascending positions within `hops` of `nodes`, or all once that passes half the edges.
+
+    On a directed graph it is all of them, since no loop can stand in for both degrees of a node.
+    """
+    if graph.is_directed:
+        return np.arange(graph.num_nodes)
     near = ball(graph.adjacency, nodes, hops, most_entries=graph.indices.size // 2)
     return np.arange(graph.num_nodes) if near is None else near.nodes
 

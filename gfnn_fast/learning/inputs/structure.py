@@ -5,6 +5,7 @@ import scipy.sparse as sp
 
 from gfnn_fast import filters
 from gfnn_fast.graph import Graph
+from gfnn_fast.graph.adjacency import as_csr
 from gfnn_fast.learning.inputs.known_labels import KnownLabels
 from gfnn_fast.learning.inputs.workspace import Array
 from gfnn_fast.propagation import propagate
@@ -41,8 +42,9 @@ def labels_of_twins(graph: Graph, known: KnownLabels, rows: Array) -> Array:
 
     Likeness is the cosine of two rows of the adjacency matrix (Salton's index). Nodes in one role,
     such as the small airports around one hub, are alike in that way though they share no edge.
+    A node's neighbours are those that it gathers from.
     """
-    adjacency = graph.to_scipy()
+    adjacency = as_csr(graph.adjacency)
     adjacency.data /= adjacency.data.max(initial=1)
     lengths = np.sqrt(adjacency.power(2).sum(axis=1))
     unit = sp.csr_array(sp.diags_array(1 / np.maximum(lengths, _SHORTEST_ROW)) @ adjacency)

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from gfnn_fast.graph import Graph
 from gfnn_fast.learning.inputs.bank import Channel
+from gfnn_fast.learning.inputs.directions import oriented
 from gfnn_fast.learning.inputs.workspace import Array
 from gfnn_fast.learning.nn.differentiable import propagate
 from gfnn_fast.learning.nn.randomness import Linear, drop, generator
@@ -45,7 +46,8 @@ def _first_layer(layer: nn.Module, x: Tensor | Unfiltered, rate: float) -> Tenso
         return torch.as_tensor(layer(drop(x, rate, layer.training)))
     assert isinstance(layer, Linear)
     narrow, channel = drop(x.x, rate, layer.training) @ layer.weight.T, x.channel
-    filtered = propagate(x.graph, narrow, channel.filter, norm=channel.norm, gamma=channel.gamma)
+    graph = oriented(x.graph, channel.along)
+    filtered = propagate(graph, narrow, channel.filter, norm=channel.norm, gamma=channel.gamma)
     return filtered[torch.tensor(x.rows)] + layer.bias
 
 

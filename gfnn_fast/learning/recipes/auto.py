@@ -2,13 +2,25 @@
 
 from dataclasses import replace
 
-from gfnn_fast import filters
 from gfnn_fast.data import Dataset
-from gfnn_fast.learning.inputs import structure
-from gfnn_fast.learning.inputs.bank import Channel
+from gfnn_fast.graph import Graph
+from gfnn_fast.learning.inputs.workspace import Array
 from gfnn_fast.learning.members import Candidate
 from gfnn_fast.learning.nn.forest import LEAST_LEAF_ROWS
 from gfnn_fast.learning.objectives import Objective
+from gfnn_fast.learning.recipes.channels import (
+    FAR,
+    FAR_VOTES,
+    HUBS_DISCOUNTED,
+    LOCAL,
+    NEAR,
+    ONE_HOP,
+    RAW,
+    VOTES,
+    Channels,
+    Menu,
+    along,
+)
 from gfnn_fast.learning.settings import Settings
 
 MIN_VOCABULARY = 100  # fewer sparse columns than this are categories rather than words
@@ -21,30 +33,16 @@ _FULL_DECAY_ROWS = 10_000  # beyond these, weight decay falls as a fixed prior's
 _WORK = 1e12  # multiply-adds in one candidate's forward passes
 _MIN_EPOCHS = 3
 _SCARCE_LABELS = 0.1  # with a smaller share of the nodes labelled, labels must travel far
-_MAX_TWIN_PATHS = 2e7
 _LEAST_FOREST_ROWS, _MAX_FOREST_ROWS = 300, 30_000
 _FOREST_ROWS, _MAX_TREES = 200_000, 256  # trees times rows; few rows afford more trees
 _MAX_FOREST_OUTPUTS = 64
+_MAX_FOREST_FEATURES, _MAX_FILTERED_FOREST_FEATURES = 256, 64
 _MAX_WORD_FOREST_CELLS = 1 << 22  # training rows times words
 _LEAST_RESIDUAL_ROWS = 500
 _MAX_RESIDUAL_NODES = 100_000
 _MAX_NODES_PER_LABEL = 5  # its steps cover all nodes, and those of the others only the labelled
 _MAX_RESIDUAL_DEGREE = 32  # over more neighbours, means leave little to reason about
-
-_RAW = Channel(filters.low_pass(0), "rw", 0.0)
-# No self-loops: a node's own features stay apart, and raw minus one hop is the high-pass filter.
-_ONE_HOP = Channel(filters.low_pass(1), "rw", 0.0)
-_TWO_HOPS = Channel(filters.low_pass(2), "rw", 0.0)
-_LOCAL = Channel(filters.low_pass(2), "rw", 1.0)
-_NEAR = Channel(filters.ppr(0.25, tol=1e-3), "sym", 1.0)
-_FAR = Channel(filters.ppr(0.1, tol=1e-3), "sym", 1.0)
-_FEATURES = (_RAW, _ONE_HOP, _TWO_HOPS, _FAR)
-_AROUND = (_ONE_HOP, _TWO_HOPS, replace(_ONE_HOP, norm="sym"))  # the last discounts hubs
-_DEGREE = tuple(replace(one, source="degree") for one in (_RAW, *_AROUND))
-_ROLES = replace(_FAR, source="roles")
-_TWINS = Channel(filters.low_pass(3), source="twins")
-_VOTES = Channel(filters.ppr(0.1, tol=1e-5), "sym", 1.0, "votes")
-_FAR_VOTES = Channel(filters.ppr(0.01, tol=1e-5), "sym", 1.0, "votes")
+_DIRECTION_NAMES = {"in": "incoming", "out": "outgoing"}
 
 _SHALLOW = Settings(
     hidden=64,
@@ -69,6 +67,7 @@ _DEEP = replace(
     batch_size=256,
     averaging=0.99,
 )
+_PROFILE = replace(_DEEP, weight_decay=1e-3)  # No filter has averaged the noise out of its input.
 _VOTE = Settings("vote", learning_rate=0.1, weight_decay=0, epochs=20, patience=5, calibrated=True)
 _LINEAR = replace(_SHALLOW, layers=1, weight_decay=5e-3, averaging=0.9, learning_rate=0.03)
 _FOREST = Settings("forest", layers=64, hidden=256, calibrated=True)
@@ -86,55 +85,61 @@ _RESIDUAL = Settings(
 
 
 def candidates(
-    data: Dataset, objective: Objective, rows: int, words: bool, is_wide: bool, use_labels: bool
+    data: Dataset, objective: Objective, train: Array, words: bool, is_wide: bool, use_labels: bool
 ) -> tuple[Candidate, ...]:
-    """The candidates for `rows` training nodes. `words` marks bag-of-words features."""
+    """The candidates for the training nodes `train`. `words` marks bag-of-words features."""
     words = words or is_wide  # Wide sparse features need the same care against overfitting.
-    # In inductive data the training subgraph has other degrees, and a label on every node.
-    cells = data.graph.num_nodes * objective.width
+    # In inductive data the training subgraph has a label on every node.
+    rows, cells = len(train), data.graph.num_nodes * objective.width
     spreads = use_labels and not data.inductive and cells <= _MAX_LABEL_CELLS
-    context = _DEGREE if not data.inductive or not data.num_features else ()
-    if spreads:
-        context += tuple(replace(one, source=objective.label_source) for one in (*_AROUND, _FAR))
-    shape = (*context, _ROLES) if context else ()
-    if spreads and structure.two_step_paths(data.graph) <= _MAX_TWIN_PATHS:
-        shape += (_TWINS,)
-    everything = _FEATURES + context if data.num_features else shape
-    chosen = _on_one_channel(data, objective, words) if data.num_features else []
+    menu = Menu.of(data, train, objective.label_source if spreads else None)
+    everything = menu.features + menu.context if data.num_features else menu.shape
+    chosen = _on_one_channel(data, objective, menu, words) if data.num_features else []
     chosen.append(Candidate("gated", everything, replace(_SHALLOW, architecture="gated")))
     if rows >= _DEEP_ROWS_PER_FEATURE * data.num_features and not is_wide:
         narrow = not words and _width(everything, data, objective) <= _MAX_PERIODIC_COLUMNS
         deep = replace(_DEEP, architecture="periodic") if narrow else _DEEP
         chosen.append(Candidate("deep", everything, deep))
+        if menu.has_profile and data.num_features:
+            chosen.append(Candidate("profile", (RAW, *menu.context), _PROFILE))
     if spreads:
-        chosen.append(Candidate("structure", context, _SHALLOW))
+        chosen.append(Candidate("structure", menu.context, _SHALLOW))
     if not data.num_features:
-        chosen.append(Candidate("degree", (*_DEGREE, _ROLES), _PLAIN))
-        chosen.append(Candidate("linear", shape, _LINEAR))
+        chosen.append(Candidate("degree", menu.place, _PLAIN))
+        chosen.append(Candidate("linear", menu.shape, _LINEAR))
     sized = [_sized(one, data, objective, rows, is_wide) for one in chosen]
     if spreads:
-        sized += _on_labels(data, objective, rows, words)
-    if shape:
-        sized += _forests(data, objective, rows, shape, words and not is_wide)
+        sized += _on_labels(data.graph, menu, rows, words)
+    if menu.shape:
+        sized += _forests(data, objective, menu, rows, words and not is_wide)
     return tuple(sized)
 
 
 def _forests(
-    data: Dataset, objective: Objective, rows: int, shape: tuple[Channel, ...], dense_words: bool
+    data: Dataset, objective: Objective, menu: Menu, rows: int, dense_words: bool
 ) -> list[Candidate]:
     if not _LEAST_FOREST_ROWS <= rows <= _MAX_FOREST_ROWS or objective.width > _MAX_FOREST_OUTPUTS:
         return []
     trees = min(max(_FOREST_ROWS // rows, _FOREST.layers), _MAX_TREES)
     settings = replace(_FOREST, layers=trees, hidden=min(rows // LEAST_LEAF_ROWS, _FOREST.hidden))
-    is_narrow = 0 < _width(_FEATURES, data, objective) <= _MAX_PERIODIC_COLUMNS
-    chosen = [Candidate("forest", _FEATURES + shape if is_narrow else shape, settings)]
+    features: Channels = ()
+    if 0 < data.num_features <= _MAX_FILTERED_FOREST_FEATURES:
+        features = menu.features
+    elif 0 < data.num_features <= _MAX_FOREST_FEATURES and menu.has_profile:
+        features = (RAW,)
+    chosen = [Candidate("forest", features + menu.shape, settings)]
     if dense_words and rows * data.num_features <= _MAX_WORD_FOREST_CELLS:
         fewer = replace(settings, layers=trees // 2)
-        chosen.append(Candidate("word forest", (*shape, _NEAR), fewer))
+        chosen.append(Candidate("word forest", menu.shape + menu.smooth(NEAR), fewer))
+        for way in menu.directions:
+            channels = menu.shape + along([way], ONE_HOP)
+            chosen.append(Candidate(f"{_DIRECTION_NAMES[way]} word forest", channels, fewer))
     return chosen
 
 
-def _on_one_channel(data: Dataset, objective: Objective, words: bool) -> list[Candidate]:
+def _on_one_channel(
+    data: Dataset, objective: Objective, menu: Menu, words: bool
+) -> list[Candidate]:
     # Dropping one of a few dense columns loses too much.
     redundancy = min(1, data.num_features / MIN_VOCABULARY)
     smooth = replace(
@@ -150,27 +155,32 @@ def _on_one_channel(data: Dataset, objective: Objective, words: bool) -> list[Ca
         weight_decay=6e-3,
     )
     chosen = [
-        Candidate("own", (_RAW,), _SHALLOW if words else replace(smooth, unit_rows=False)),
-        Candidate("local", (_LOCAL,), smooth if words else _PLAIN),
+        Candidate("own", (RAW,), _SHALLOW if words else replace(smooth, unit_rows=False)),
+        Candidate("local", menu.smooth(LOCAL), smooth if words else _PLAIN),
     ]
     if words:
-        chosen.append(Candidate("near", (_NEAR,), smooth))
-    return [*chosen, Candidate("far", (_FAR,), far)]
+        chosen.append(Candidate("near", menu.smooth(NEAR), smooth))
+    chosen.append(Candidate("far", menu.smooth(FAR), far))
+    one_way = replace(_SHALLOW, unit_rows=smooth.unit_rows)
+    for way in menu.directions:
+        chosen.append(Candidate(_DIRECTION_NAMES[way], along([way], HUBS_DISCOUNTED), one_way))
+    return chosen
 
 
-def _on_labels(data: Dataset, objective: Objective, rows: int, words: bool) -> list[Candidate]:
+def _on_labels(graph: Graph, menu: Menu, rows: int, words: bool) -> list[Candidate]:
     """Plain label spreading, and the residual network where the graph's size allows it."""
-    graph, chosen = data.graph, [Candidate("spreading", (_VOTES,), _VOTE)]
+    chosen = [Candidate("spreading", menu.smooth(VOTES), _VOTE)]
     if rows <= _SCARCE_LABELS * graph.num_nodes:
-        chosen.append(Candidate("far spreading", (_FAR_VOTES,), _VOTE))
+        chosen.append(Candidate("far spreading", menu.smooth(FAR_VOTES), _VOTE))
+    hops = along(menu.directions or [menu.undirected], ONE_HOP)
     is_small = graph.num_nodes <= min(_MAX_RESIDUAL_NODES, _MAX_NODES_PER_LABEL * rows)
-    is_sparse = graph.indices.size <= _MAX_RESIDUAL_DEGREE * graph.num_nodes
+    is_sparse = len(hops) * graph.indices.size <= _MAX_RESIDUAL_DEGREE * graph.num_nodes
     if rows >= _LEAST_RESIDUAL_ROWS and is_small and is_sparse and not words:
-        chosen.append(Candidate("residual", (_ONE_HOP,), _RESIDUAL))
+        chosen.append(Candidate("residual", hops, _RESIDUAL))
     return [replace(one, settings=replace(one.settings, batch_size=rows)) for one in chosen]
 
 
-def _width(channels: tuple[Channel, ...], data: Dataset, objective: Objective) -> int:
+def _width(channels: Channels, data: Dataset, objective: Objective) -> int:
     return sum(channel.width(data.num_features, objective.width) for channel in channels)
 
 

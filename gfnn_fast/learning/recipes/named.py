@@ -84,7 +84,7 @@ def recipe_for(
     if model == "auto":
         words = words and data.num_features >= auto.MIN_VOCABULARY
         scaling = "unit_length" if words else "robust"
-        candidates = auto.candidates(data, objective, len(train), words, is_wide, use_labels)
+        candidates = auto.candidates(data, objective, train, words, is_wide, use_labels)
     else:
         data.require_features()
         scaling, candidates = "unit_sum" if words else "standard", _FIXED[model]

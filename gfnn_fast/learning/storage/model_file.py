@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,10 +26,10 @@ from gfnn_fast.learning.residuals import Correction
 from gfnn_fast.learning.settings import Settings
 from gfnn_fast.learning.storage import format_1
 from gfnn_fast.learning.training.loop import Outcome
-from gfnn_fast.reading import Encoding, Reading
+from gfnn_fast.reading import Encoding, Options, Reading
 
 FORMAT = "gfnn-fast model"
-VERSION = 2
+VERSION = 3
 
 Path = str | os.PathLike[str]
 
@@ -43,7 +43,16 @@ class Fitted:
     split: int
     reading: Reading | None
     is_weighted: bool  # Whether the training graph had weights.
+    is_directed: bool  # Whether it differed from its reverse.
     stored_labels: format_1.StoredLabels | None = None  # They are never written again.
+
+    @property
+    def record(self) -> Reading:
+        """How to read files to predict on. It names the direction, as a file may have one."""
+        record = self.reading or Reading("data", Options(task=self.model.objective.task))
+        if not (self.is_directed or record.options.directed):
+            return record.undirected()
+        return replace(record, direction="directed", options=replace(record.options, directed=True))
 
 
 def write(path: Path, fitted: Fitted, options: dict[str, Any]) -> None:
@@ -64,6 +73,7 @@ def write(path: Path, fitted: Fitted, options: dict[str, Any]) -> None:
         "encoding": model.encoding and model.encoding.to_json(),
         "reading": fitted.reading and fitted.reading.to_dict(),
         "is_weighted": fitted.is_weighted,
+        "is_directed": fitted.is_directed,
         "split": fitted.split,
         "options": options,
         "report": fitted.report | {"stored_labels": 0},
@@ -96,12 +106,16 @@ def read(path: Path) -> tuple[Fitted, dict[str, Any]]:
         if version == 1:
             description, known = format_1.upgraded(description, tensors), _under("known", tensors)
             stored_labels = format_1.StoredLabels.from_tensors(known) if known else None
+        record = description["reading"] and Reading.from_dict(description["reading"])
+        if version <= 2:
+            description["is_directed"] = record and record.direction == "directed"
         fitted = Fitted(
             _model(description, tensors),
             dict(description["report"]),
             whole_number(description["split"], "split"),
-            description["reading"] and Reading.from_dict(description["reading"]),
+            record,
             bool(description["is_weighted"]),
+            bool(description["is_directed"]),
             stored_labels,
         )
         return fitted, description["options"]

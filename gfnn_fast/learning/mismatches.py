@@ -1,0 +1,69 @@
+"""Refusing a graph that differs in kind from the one that a model was trained on."""
+
+from dataclasses import replace
+
+from gfnn_fast.data import Dataset
+from gfnn_fast.graph import Graph
+from gfnn_fast.learning.inputs.edge_weights import with_equal_weights
+from gfnn_fast.learning.storage.model_file import Fitted
+from gfnn_fast.reading import Reading
+
+_MUTUAL_BY_CHANCE = 100  # If more edges than this all have their reverse, the direction was lost.
+
+
+def suited(fitted: Fitted, data: Dataset) -> Dataset:
+    """The data as the model can use it, or an error that says how to read it."""
+    _check_direction(fitted, data.graph)
+    _check_weights_were_read(fitted, data)
+    graph, usual = data.graph, fitted.model.usual_weight
+    if usual == 1 or _counts_repeats(fitted.record) or not graph.indices.size:
+        return data
+    if data.reading and data.reading.options.unweighted:
+        # To a model that reads their sizes, weights of 1 would all look unusually light or heavy.
+        return replace(data, graph=with_equal_weights(graph, usual))
+    if graph.weights is not None:
+        return data
+    raise ValueError(
+        f"the model was trained with weights of about {usual:g} and reads their sizes, but every "
+        "weight here is 1; give the graph its weights, train a model without them, or read it "
+        "with --unweighted (unweighted=True) to take every edge as a usual one"
+    )
+
+
+def _counts_repeats(reading: Reading) -> bool:
+    return reading.options.merge == "sum" and not reading.had_weights
+
+
+def _check_direction(fitted: Fitted, graph: Graph) -> None:
+    if not fitted.model.reads_edges:
+        return
+    if not fitted.is_directed and not graph.is_symmetric:
+        raise ValueError(
+            "the model was trained on edges that run both ways, and this graph is directed; use "
+            "graph.undirected(), pass --no-directed, or train a model on the directed graph"
+        )
+    most = _MUTUAL_BY_CHANCE if graph.is_directed else 0
+    if fitted.is_directed and graph.is_symmetric and graph.indices.size > most:
+        raise ValueError(
+            "the model was trained on a directed graph, and every edge here runs both ways; read "
+            "the directed edges with directed=True (--directed), or train a model without direction"
+        )
+
+
+def _check_weights_were_read(fitted: Fitted, data: Dataset) -> None:
+    """Refuse files that lost the weights of training, unless the user asked for that."""
+    trained, now, graph = fitted.record, data.reading, data.graph
+    if not fitted.is_weighted or now is None or now.weights_were_chosen:
+        return
+    column = trained.options.weight_column
+    # Counts of repeated edges do not stand in for weights that the training files gave.
+    is_lost = not now.had_weights and (trained.had_weights or graph.weights is None)
+    weights = f"the weights in column {column!r}" if column else "weights"
+    if _counts_repeats(trained):
+        weights = "the sums of repeated edges"
+        is_lost = is_lost and graph.cleaning.repeats_merged > 0
+    if is_lost or column in now.unused_edge_columns:
+        raise ValueError(
+            f"the model was trained with {weights}, and this data was read without them; read "
+            "it with like=model.reading, name its --weight-column, or pass --unweighted"
+        )

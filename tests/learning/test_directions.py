@@ -1,0 +1,311 @@
+"""Learning on directed graphs, and from the sizes of weights."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+
+import gfnn_fast as gf
+from gfnn_fast import filters
+from gfnn_fast._support import features as feature_checks
+from gfnn_fast.cli import main
+from gfnn_fast.learning import MODELS, NodeClassifier, NodeRegressor
+from gfnn_fast.learning.inputs.bank import Channel, Signals, cut_out, fill_bank, neighbourhood
+from gfnn_fast.learning.inputs.directions import ALONG
+from gfnn_fast.learning.inputs.edge_weights import weight_statistics
+from gfnn_fast.learning.inputs.known_labels import KnownLabels
+from gfnn_fast.learning.inputs.workspace import Workspace
+from gfnn_fast.learning.objectives import Classes
+from tests.learning import cases
+from tests.learning.cases import accuracy, quick
+from tests.oracles import directed_laplacian, random_graph
+
+TWO = Classes(("a", "b"))
+ON_THE_GRAPH = [model for model in MODELS if model not in ("mlp", "logreg")]
+
+
+def arrows(n, edges, seed, weighted=False):
+    rng = np.random.default_rng(seed)
+    weights = rng.lognormal(3, 1, edges) if weighted else None
+    ends = rng.integers(0, n, (2, edges))
+    return gf.Graph.from_edges(*ends, weights, n, directed=True, merge="max")
+
+
+def told_by_sources(n=600):
+    """A node's class is the sign of a feature of the one node that points at it."""
+    rng = np.random.default_rng(0)
+    sources, features = rng.permutation(n), rng.standard_normal((n, 2))
+    graph = gf.Graph.from_edges(sources, np.arange(n), directed=True)
+    return gf.Dataset(graph, features, features[sources, 0] > 0)
+
+
+def undirected(data):
+    return replace(data, graph=data.graph.undirected("sum"))
+
+
+def reverse(data):
+    return replace(data, graph=data.graph.reverse())
+
+
+def with_weights(data, weights):
+    matrix = data.graph.to_scipy()
+    matrix.data[:] = weights
+    return replace(data, graph=gf.Graph.from_scipy(matrix, directed=data.graph.is_directed))
+
+
+@pytest.mark.parametrize("along", ALONG)
+@pytest.mark.parametrize(("norm", "gamma"), [("rw", 0.0), ("sym", 0.0), ("sym", 1.0)])
+def test_channels_match_a_dense_computation(along, norm, gamma):
+    rng, graph, rows = np.random.default_rng(0), arrows(30, 110, 0, weighted=True), np.arange(30)
+    given = graph.to_scipy().toarray()
+    matrix = {
+        "in": given,
+        "out": given.T,
+        "sum": given + given.T,
+        "max": np.maximum(given, given.T),
+    }[along]
+    x = rng.standard_normal((30, 3), np.float32)
+    known = KnownLabels(np.arange(0, 30, 2), np.eye(2)[rng.integers(0, 2, 15)], np.arange(15) % 4)
+    sources = ("features", "degree", "labels", "twins")
+    channels = [Channel(filters.low_pass(2), norm, gamma, one, along) for one in sources]
+    bank = fill_bank(Signals(graph, x, known, TWO), channels, rows, Workspace())
+
+    hop = np.eye(30) - directed_laplacian(sp.csr_array(matrix), norm, gamma).toarray()
+    is_visible = known.folds_of(rows)[:, None] != known.folds
+    unit = matrix / np.linalg.norm(matrix, axis=0).clip(1e-9)
+    likeness = (unit.T @ unit)[:, known.positions] ** 4 * is_visible
+    expected = (
+        hop @ hop @ x,
+        hop @ hop @ np.log1p(matrix.sum(axis=0))[:, None],
+        ((hop @ hop)[:, known.positions] * is_visible) @ known.signal,
+        likeness @ known.signal / (likeness.sum(axis=1, keepdims=True) + 1e-3),
+    )
+    for channel, values in zip(channels, expected, strict=True):
+        np.testing.assert_allclose(bank[channel], values, atol=2e-5)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("cells", [4, 28, 1 << 20])
+def test_weight_statistics_match_a_grouped_table(weighted, cells, monkeypatch):
+    monkeypatch.setattr(feature_checks, "_CELLS_PER_BLOCK", cells)
+    graph = arrows(40, 60, 1, weighted)
+    edges = graph.to_scipy().tocoo()
+    table = pd.Series(edges.data).groupby(edges.col).agg(["count", "sum", "mean", "max"])
+    assert len(table) < 40
+    expected = table.reindex(range(40), fill_value=0) * [1, 16 / 5, 16 / 5, 16 / 5]
+    np.testing.assert_allclose(weight_statistics(graph, 5), np.log1p(expected), 1e-6)
+
+
+@pytest.mark.parametrize("hops", [0, 1, 2])
+def test_a_cut_out_has_the_weight_statistics_of_the_whole_graph(hops):
+    graph = random_graph(400, 600, 3, weighted=True)
+    channel = Channel(filters.low_pass(hops), source="weights")
+
+    def rows(graph, nodes):
+        signals = Signals(graph, np.empty((graph.num_nodes, 0)), None, TWO)
+        return fill_bank(signals, [channel], nodes, Workspace())[channel]
+
+    nodes = np.arange(4)
+    near = neighbourhood(graph, nodes, channel.hops(graph))
+    assert len(near) < 400
+    np.testing.assert_allclose(rows(cut_out(graph, near), nodes), rows(graph, nodes), 1e-5)
+
+
+def test_auto_learns_from_either_direction_what_the_undirected_graph_blurs():
+    data = told_by_sources()
+    along, against, blurred = (
+        accuracy(quick("auto", 30).fit(one), one) for one in (data, reverse(data), undirected(data))
+    )
+    assert min(along, against) > 0.93
+    assert blurred < 0.85
+
+
+def test_so_it_does_from_features_that_are_filtered_last():
+    data = reverse(told_by_sources())
+    signs = sp.csr_array(np.eye(2)[(data.features[:, 0] > 0).astype(int)])
+    data = replace(data, features=sp.hstack([signs, sp.csr_array((600, 1 << 16))]))
+    model = quick("auto", 30, use_labels=False).fit(data)
+    assert model.report["candidates"][0]["settings"]["filters_last"]
+    assert accuracy(model, data) > 0.95
+
+
+@pytest.mark.parametrize("model", ["gfnn-low", "sgc", "gcn"])
+def test_a_named_model_gathers_along_incoming_edges(model):
+    data, options = told_by_sources(), {"filter": "low:1", "gamma": 0}
+    options |= {"layers": 1, "learning_rate": 0.1} if model == "gcn" else {}
+    along, against = (
+        accuracy(quick(model, 40, **options).fit(one), one) for one in (data, reverse(data))
+    )
+    assert along > 0.85
+    assert against < 0.65
+
+
+def test_the_residual_network_hops_both_ways():
+    data = told_by_sources(1200)
+    for one in (data, reverse(data)):
+        report = quick("auto", 12).fit(one).report
+        scores = {each["name"]: each["val_score"] for each in report["candidates"]}
+        assert scores["residual"] > 0.85
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_errors_are_corrected_from_whichever_end_shares_them(turned):
+    """The nodes that point at one leader share its value, and no feature tells it."""
+    rng, nodes = np.random.default_rng(0), np.arange(40, 600)
+    graph = gf.Graph.from_edges(nodes, nodes % 40, directed=True)
+    values = rng.standard_normal(40)[np.arange(600) % 40]
+    data = gf.Dataset(graph.reverse() if turned else graph, rng.standard_normal((600, 2)), values)
+    model = cases.with_every_candidate(data).fitted.model
+    blend = model.main_blend
+    only = replace(blend, weights=(0,) * len(blend.weights))
+    only = replace(only, correction=replace(blend.correction, weight=1))
+    train, test = data.splits[0].train, data.splits[0].test
+    known = KnownLabels.on(data.graph, train, model.objective.signal(values[train]))
+    predicted = replace(model, with_labels=(only,)).predict(data, test, known, Workspace())
+    assert np.corrcoef(predicted[:, 0], values[test])[0, 1] > 0.9
+
+
+def heaviest_edges(directed, scale=1.0):
+    """400 senders each share a weight of 400 among four like hubs. The class says how evenly."""
+    nodes, hubs = np.arange(400), np.arange(4)
+    uneven = np.where(nodes[:, None] // 2 % 4 == hubs, 310, 30)
+    weights = np.where(nodes[:, None] % 2, uneven, 100).ravel() * scale
+    graph = gf.Graph.from_edges(
+        nodes.repeat(4), np.tile(400 + hubs, 400), weights, directed=directed
+    )
+    return gf.Dataset(graph, np.empty((404, 0)), np.append(nodes % 2, [-1] * 4))
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
+def test_auto_sees_the_largest_weight_whatever_its_unit(directed, scale):
+    data = heaviest_edges(directed, scale)
+    model = quick("auto", 20, use_labels=False).fit(data)
+    assert accuracy(model, data) == 1
+    assert model.fitted.model.usual_weight == pytest.approx(100 * scale)
+
+
+def test_a_model_that_reads_sizes_refuses_a_graph_without_weights():
+    data = heaviest_edges(True)
+    model = quick("auto", 20).fit(data)
+    with pytest.raises(ValueError, match=r"weights of about 100.*--unweighted"):
+        model.predict(with_weights(data, 1))
+    edges = pd.DataFrame(np.column_stack(data.graph.to_scipy().nonzero()), columns=["from", "to"])
+    usual = model.prediction(cases.unlabelled(with_weights(data, 100)), None).rows
+    nodes = pd.DataFrame({"id": range(404)})
+    for given in (edges, pd.concat([edges, edges[:9]])):  # Counts do not stand in for weights.
+        asked = gf.read_tables(given, nodes, like=model.reading, unweighted=True, merge="sum")
+        assert np.array_equal(model.prediction(asked, None).rows, usual)
+
+
+def test_counts_of_repeated_edges_may_all_be_1():
+    data = heaviest_edges(True)
+    edges = pd.DataFrame(np.column_stack(data.graph.to_scipy().nonzero()), columns=["from", "to"])
+    nodes = pd.DataFrame({"id": range(404), "label": np.arange(404) % 2})
+    repeated = edges.loc[edges.index.repeat(data.graph.weights.astype(int) // 30)]
+    model = quick("auto", 20).fit(gf.read_tables(repeated, nodes, directed=True, merge="sum"))
+    assert model.fitted.model.usual_weight == 3
+    assert len(model.predict(gf.read_tables(edges, nodes, like=model.reading))) == 404
+
+
+def test_weights_of_1_are_taken_as_they_are_if_they_were_usual():
+    data = told_by_sources()
+    counted = with_weights(data, 1 + (np.arange(data.graph.num_edges) % 10 == 0))
+    assert accuracy(quick("auto", 30).fit(counted), data) > 0.9
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_symmetric_graph_gives_one_model_however_it_is_read(model):
+    data = cases.blocks()
+    same = replace(data, graph=gf.Graph.from_scipy(data.graph.to_scipy(), directed=True))
+    expected = quick(model).fit(data).predict_proba(data)
+    fitted = quick(model).fit(same)
+    assert all(np.array_equal(fitted.predict_proba(one), expected) for one in (data, same))
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_few_nodes_get_the_rows_of_the_whole_prediction(model):
+    data, nodes = replace(cases.blocks(900), graph=arrows(900, 1500, 0, True)), [40, 3, 41, 40]
+    fitted = quick(model).fit(data)
+    whole = fitted.predict_proba(data)
+    np.testing.assert_allclose(fitted.predict_proba(data, nodes), whole[nodes], atol=1e-5)
+
+
+@pytest.mark.parametrize("make", [lambda: cases.blocks(1200), lambda: cases.values(1200)])
+def test_every_candidate_survives_saving_and_another_order_of_the_nodes(make, tmp_path):
+    data = cases.one_way(make())
+    model = cases.with_every_candidate(data)
+    assert {"profile", "outgoing", "residual", "forest"} <= set(model.report["chosen"])
+    expected = model.prediction(data, None).rows
+    model.save(tmp_path / "m")
+    loaded = type(model).load(tmp_path / "m")
+    assert np.array_equal(loaded.prediction(data, None).rows, expected)
+    np.testing.assert_allclose(loaded.prediction(data, [7, 2]).rows, expected[[7, 2]], 1e-5, 1e-5)
+
+    order = np.random.default_rng(0).permutation(1200)
+    split = gf.Split(np.argsort(order)[data.splits[0].train], [], [])
+    moved = gf.Dataset(
+        data.graph.subgraph(order), data.features[order], data.labels[order], [split]
+    )
+    np.testing.assert_allclose(loaded.prediction(moved, None).rows, expected[order], 1e-4, 1e-4)
+
+
+@pytest.mark.parametrize("width", [0, 6])
+def test_inductive_training_sees_no_edge_of_a_test_node(width):
+    """The validation nodes are a graph apart, and the test nodes hang on the training nodes."""
+    data = cases.one_way(cases.side_by_side(cases.blocks(), cases.blocks(60, seed=9)))
+    train, test, val = np.split(np.arange(300), [160, 240])
+    data = gf.Dataset(
+        data.graph, data.features[:, :width], data.labels, [gf.Split(train, val, test)], (), True
+    )
+    edges = data.graph.to_scipy().tocoo()
+    touches_test = np.isin(edges.coords, test).any(axis=0)
+    changed = with_weights(data, edges.data * np.where(touches_test, 1000, 1))
+    first, second = (quick("auto").fit(one).predict_proba(data) for one in (data, changed))
+    assert np.array_equal(first, second)
+
+
+@pytest.mark.parametrize("model", ON_THE_GRAPH)
+def test_the_other_kind_of_graph_is_refused(model, tmp_path):
+    data = told_by_sources()
+    plain = replace(data, graph=data.graph.undirected())
+    doubled = replace(data, graph=gf.Graph.from_scipy(plain.graph.to_scipy(), directed=True))
+    quick(model).fit(data).save(tmp_path / "m")
+    loaded = NodeClassifier.load(tmp_path / "m")
+    for other in (plain, doubled):
+        with pytest.raises(ValueError, match="--directed"):
+            loaded.predict(other)
+    pair = gf.Graph.from_edges([0, 1], [1, 0], directed=True)
+    assert len(loaded.predict(gf.Dataset(pair, data.features[:2], [0, 1], draws_split=False))) == 2
+    with pytest.raises(ValueError, match=r"graph.undirected\(\)"):
+        quick(model).fit(plain).predict(data)
+
+
+def test_a_model_of_the_features_alone_takes_either():
+    data = told_by_sources()
+    model = quick("mlp").fit(data)
+    assert np.array_equal(model.predict_proba(undirected(data)), model.predict_proba(data))
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("edges", ["edges.csv", "directed.graph"])
+def test_the_command_reads_with_the_direction_of_training(directed, edges, tmp_path, monkeypatch):
+    """The model is trained on a graph that no reader made, so it has no record to go by."""
+    monkeypatch.chdir(tmp_path)
+    data = told_by_sources()
+    data.graph.save("directed.graph")
+    pairs = np.column_stack(data.graph.to_scipy().nonzero())
+    cases.write_csv("edges.csv", [["source", "target"], *pairs])
+    cases.write_csv(
+        "nodes.csv", [["id", "a", "b"], *([n, *x] for n, x in enumerate(data.features))]
+    )
+    graph = data.graph if directed else data.graph.undirected()
+    data = gf.Dataset(graph, data.features, data.labels + 0.5)
+    model = NodeRegressor(epochs=10).fit(data)
+    model.save("m")
+    files = ["--edges", edges, "--nodes", "nodes.csv"]
+    assert not main(["predict", "m", *files, "-o", "out.csv", "--threads", "1"])
+    expected = model.prediction(replace(data, labels=np.full(600, np.nan)), None).rows[:, 0]
+    np.testing.assert_allclose(pd.read_csv("out.csv").prediction, expected, atol=1e-4)
