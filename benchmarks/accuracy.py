@@ -3,6 +3,7 @@
     python -m benchmarks.accuracy [--models auto gcn] [--data cora texas] [--runs 10]
 
 A published data set is read from the folder that GFNN_TEST_DATA names, and left out if absent.
+The payments tables are generated five times, and their floor is the score of boosted trees.
 """
 
 import argparse
@@ -10,7 +11,10 @@ import os
 import sys
 from pathlib import Path
 
+import numpy as np
+
 import gfnn_fast as gf
+from benchmarks import payments
 from gfnn_fast.learning import MODELS, evaluate
 
 # Name: the file or folder (None for a generator), the score, and each model's floor in percent.
@@ -21,6 +25,7 @@ DATA = {
     "wisconsin": ("heterophilous/wisconsin.npz", "accuracy", {"auto": 84}),
     "actor": ("heterophilous/actor.npz", "accuracy", {"auto": 35}),
     "chameleon_filtered": ("heterophilous/chameleon_filtered.npz", "accuracy", {"auto": 43.5}),
+    "chameleon_directed": ("heterophilous/chameleon_directed.npz", "accuracy", {"auto": 74}),
     "minesweeper": ("heterophilous/minesweeper.npz", "roc_auc", {"auto": 96}),
     "tolokers": ("heterophilous/tolokers.npz", "roc_auc", {"auto": 84}),
     "airports": ("airports", "accuracy", {"auto": 70}),
@@ -29,22 +34,50 @@ DATA = {
     "humloc": ("humloc", "micro_f1", {}),
     "ba-high": (None, "accuracy", {"auto": 97, "gfnn": 90}),
     "two-circles": (None, "accuracy", {}),
+    "payments": (None, "average_precision", {}),
 }
+PAYMENT_SEEDS = range(5)
 
 
-def row(name: str, data: gf.Dataset, models: list[str], runs: int) -> tuple[list[str], bool]:
+def load(name: str, folder: Path) -> gf.Dataset:
+    path = DATA[name][0]
+    return gf.load_dataset(
+        folder / path if path else name,
+        # The counties have several columns to predict, and a row is named after one of them.
+        label=name if path == "counties" else None,
+        directed=name.endswith("_directed") or None,
+    )
+
+
+def load_payments() -> tuple[list[gf.Dataset], dict[str, float]]:
+    """A data set for each seed, and the floor of `auto`."""
+    tables = [payments.tables(seed) for seed in PAYMENT_SEEDS]
+    floor = 100 * np.mean([payments.baselines(*one)["trees with aggregates"] for one in tables])
+    print(f"payments: trees with aggregates score {floor:.1f}", file=sys.stderr)
+    options = {"label": "fraud", "directed": True, "weight_column": "amount", "merge": "sum"}
+    return [gf.read_tables(edges, nodes, **options) for nodes, edges in tables], {"auto": floor}
+
+
+def row(name: str, folder: Path, models: list[str], runs: int) -> tuple[list[str], bool]:
     """The table's cells for one data set, and whether every floor holds."""
     _, score, floors = DATA[name]
+    if name == "payments":
+        (samples, floors), runs = load_payments(), 1
+    else:
+        samples = [load(name, folder)]
     cells, held, majority = [], True, float("nan")
     for model in models:
-        if model != "auto" and not data.num_features:
+        if model != "auto" and not samples[0].num_features:
             cells.append("")
             continue
-        result = evaluate(data, model, runs=runs)
-        majority = 100 * result.summary("majority")[score]["mean"]
-        mean, spread = (100 * result.summary()[score][key] for key in ("mean", "std"))
+        done = [run for data in samples for run in evaluate(data, model, runs=runs).runs]
+        majority = 100 * np.mean([run.majority[score] for run in done])
+        scores = [100 * run.test[score] for run in done]
+        mean, spread = np.mean(scores), np.std(scores)
         missed = mean < floors.get(model, 0)
-        cells.append(f"{mean:.1f} ± {spread:.1f}" + f" (floor {floors.get(model)})" * missed)
+        cells.append(
+            f"{mean:.1f} ± {spread:.1f}" + f" (floor {floors.get(model, 0):.1f})" * bool(missed)
+        )
         held &= not missed
     return [name, score, f"{majority:.1f}", *cells], held
 
@@ -63,11 +96,7 @@ def main() -> int:
         if path and not (folder / path).exists():
             print(f"{name} is left out: GFNN_TEST_DATA holds no {path}", file=sys.stderr)
             continue
-        # The counties have several columns to predict, and a row is named after one of them.
-        data = gf.load_dataset(
-            folder / path if path else name, label=name if path == "counties" else None
-        )
-        cells, held = row(name, data, options.models, options.runs)
+        cells, held = row(name, folder, options.models, options.runs)
         print(f"| {' | '.join(cells)} |", flush=True)
         all_held &= held
     return int(not all_held)
