@@ -12,6 +12,7 @@ from gfnn_fast._support.resources import (
     NotEnoughMemoryError,
     anonymous_memory,
     format_size,
+    over_bound,
     parse_size,
 )
 
@@ -21,8 +22,8 @@ MemoryOption = Annotated[
 
 
 @contextmanager
-def process_bound(memory: str | None) -> Iterator[int | None]:
-    """What the bound leaves for the next step, beside what the process holds by now.
+def process_bound(memory: str | None, least: int = 0) -> Iterator[int | None]:
+    """What the bound leaves for the next step, which needs `least`, beside what is held by now.
 
     A bound that the process has passed already can only be meant for that step.
     """
@@ -33,6 +34,8 @@ def process_bound(memory: str | None) -> Iterator[int | None]:
     bound, held = parse_size(memory), ALWAYS_FREE * math.ceil(anonymous_memory() / ALWAYS_FREE + 1)
     working = bound if held >= bound else max(bound - held, ALWAYS_FREE)
     try:
+        if least > max(working, ALWAYS_FREE):
+            raise over_bound(least, working)
         yield working
     except NotEnoughMemoryError as error:
         if working == bound:

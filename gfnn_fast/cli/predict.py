@@ -12,10 +12,11 @@ import typer
 from gfnn_fast._support.files import atomic_path
 from gfnn_fast._support.resources import thread_count
 from gfnn_fast._support.text import escaped
+from gfnn_fast.cli.memory import MemoryOption
 from gfnn_fast.cli.options import Source, load_data, reads_data
 from gfnn_fast.cli.outputs import check_output
 from gfnn_fast.cli.propagate import ThreadsOption
-from gfnn_fast.cli.train import DeviceOption, MemoryOption
+from gfnn_fast.cli.train import DeviceOption
 
 
 @reads_data
@@ -44,7 +45,9 @@ def predict(
         raise ValueError(f"predictions are written as CSV, so name {output} NAME.csv")
     torch.set_num_threads(thread_count(threads))
     estimator = Estimator.load(model, device=device, memory=memory)
-    data = load_data(source, need_labels=False, need_features=False, like=estimator.encoding)
+    data = load_data(
+        source, need_labels=False, need_features=False, like=estimator.encoding, memory=memory
+    )
     nodes = data.graph.index_of(only) if only else np.arange(data.graph.num_nodes)
     found, objective = estimator.prediction(data, nodes), estimator.objective
     if found.lacks_labels:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gfnn_fast._support.resources import thread_count
+from gfnn_fast.cli.memory import MemoryOption, process_bound
 from gfnn_fast.cli.options import Source, load_data, reads_data, takes_hyperparameters
 from gfnn_fast.cli.outputs import check_output
 from gfnn_fast.cli.propagate import ThreadsOption
@@ -21,9 +22,6 @@ if TYPE_CHECKING:
 
 _MODELS = "One of " + ", ".join(MODELS) + "."
 DeviceOption = Annotated[str, typer.Option(help="Where the networks run, such as cuda.")]
-MemoryOption = Annotated[
-    str | None, typer.Option(help="Filtered features beyond this, such as 4GB, go to disk.")
-]
 
 _TITLES = {
     "balanced_accuracy": "balanced accuracy",
@@ -61,6 +59,7 @@ def train(
     import torch
 
     from gfnn_fast.learning import NodeClassifier, evaluate
+    from gfnn_fast.learning.inputs.workspace import LEAST_BYTES_PER_NODE
 
     options: dict[str, Any] = {"use_labels": use_labels, "device": device, "memory": memory}
     options |= hyperparameters
@@ -68,8 +67,10 @@ def train(
     if save is not None:
         check_output(save, source)
     torch.set_num_threads(thread_count(threads))
-    data = load_data(source, need_features=False)
-    result = evaluate(data, model, runs=runs, seed=seed, progress=True, **options)
+    data = load_data(source, need_features=False, memory=memory)
+    with process_bound(memory, LEAST_BYTES_PER_NODE * data.graph.num_nodes) as working:
+        options["memory"] = working
+        result = evaluate(data, model, runs=runs, seed=seed, progress=True, **options)
     if save is not None:
         result.best.save(save)
         print(f"Saved the run with seed {result.best.seed} to {save}", file=sys.stderr)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gfnn_fast import _native
 from gfnn_fast._support.arguments import node_positions
-from gfnn_fast._support.resources import parse_size
+from gfnn_fast._support.resources import ALWAYS_FREE, parse_size
 from gfnn_fast._support.scratch import blocks, is_too_large, spooled
 from gfnn_fast.graph import file
 from gfnn_fast.graph.adjacency import (
@@ -152,7 +152,8 @@ class Graph:
             return self
         ids, reading = self.contents.ids, self.reading and self.reading.undirected()
         bound = None if memory is None else parse_size(memory)
-        if not is_too_large(_UNDIRECTED_BYTES_PER_EDGE * self.indices.size, bound):
+        size = _UNDIRECTED_BYTES_PER_EDGE * self.indices.size
+        if size <= ALWAYS_FREE or not is_too_large(size, bound):
             sources = entry_rows(self.indptr)
             built = builder.from_edges(sources, self.indices, self.weights, self.num_nodes)
             return assemble(*built, ids, reading)

@@ -15,6 +15,7 @@ from gfnn_fast._support.progress import Progress, reporting
 from gfnn_fast._support.resources import parse_size
 from gfnn_fast.data import Dataset, Split
 from gfnn_fast.data.splits import drawn_split
+from gfnn_fast.learning.inputs.directions import either_way, oriented
 from gfnn_fast.learning.inputs.known_labels import KnownLabels
 from gfnn_fast.learning.inputs.preparing import Inputs, Preparer
 from gfnn_fast.learning.inputs.workspace import Array, Workspace
@@ -45,7 +46,7 @@ class Estimator:
 
     model: "auto", "gfnn", "gfnn-low", "gfnn-high", "sgc", "gcn", "mlp" or "logreg".
     device: where the networks run, such as "cuda".
-    memory: a size such as "4GB"; scaled and filtered features beyond it are memory-mapped.
+    memory: a bound such as "4GB" for filtering; large work arrays then go to scratch files.
     use_labels: whether "auto" may spread the known labels over the graph.
 
     The other keywords are those of `settings.Hyperparameters`, such as `epochs` and `filter`.
@@ -107,6 +108,8 @@ class Estimator:
         if not isinstance(split, Split):
             split = data.splits[whole_number(split, "split", most=len(data.splits) - 1)]
         chosen = _training_split(data, split, named.chooses(self.model), with_test)
+        if self.model == "auto":  # The recipe asks for this view, and knows no bound.
+            oriented(data.graph, either_way(data.graph), self.memory)
         recipe = named.recipe_for(self.model, data, chosen.train, self._overrides, self.use_labels)
         with reporting(progress, f"Training {self.model}") as advance, cpu_by_default():
             inputs = preparer.inputs(chosen, recipe.needs, recipe.objective)

@@ -38,7 +38,8 @@ def choose_schedule(job: Job, targets: Sequence[Target]) -> Schedule:
     layout, edges = job.prepared.layout, job.prepared.edges
     in_files = [layout.in_files()] if edges.is_mapped else []
     same_bits = [layout] if layout.zone_nodes else [layout, *in_files]
-    if memory is not None and edges.has_stored_plan and not layout.zone_nodes:
+    has_plan_in_rows = (layout.renumbered or edges.has_stored_plan) and not layout.zone_nodes
+    if memory is not None and in_files and has_plan_in_rows:
         same_bits = in_files  # Then nothing is left in memory to burden the next call's bound.
     options = demand.schedules(same_bits)
     if memory is not None:

@@ -67,7 +67,7 @@ def test_a_cut_out_filters_its_centre_as_the_whole_graph_does(seed, hops, norm, 
 
 
 def test_a_workspace_maps_what_passes_its_memory_and_refuses_what_passes_the_disk(monkeypatch):
-    workspace = Workspace(memory=4000)
+    workspace = Workspace(memory=4 * 4000)  # Arrays get a quarter.
     assert not isinstance(workspace.empty(100, 10), np.memmap)
     assert isinstance(workspace.empty(1, 1), np.memmap)
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=1000))

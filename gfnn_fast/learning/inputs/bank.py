@@ -130,20 +130,23 @@ def fill_bank(
     for (source, along, unit, _, _), group in groups.items():
         graph, out = oriented(signals.graph, along), [bank[channel] for channel in group]
         if source == "features":
-            _filter(graph, signals.features, group, rows, out)
+            _filter(graph, signals.features, group, rows, out, workspace)
         elif source == "degree":
             degrees = np.log1p(graph.degrees)[:, None].astype(np.float32)
-            _filter(graph, degrees, group, rows, out)
+            _filter(graph, degrees, group, rows, out, workspace)
         elif source == "weights":
-            _filter(graph, weight_statistics(graph, unit), group, rows, out)
+            _filter(graph, weight_statistics(graph, unit), group, rows, out, workspace)
         elif source == "roles":
-            roles = structure.roles(graph, group[0].filter, torch.get_num_threads())
-            out[0][:] = roles[rows]
+            limits = {
+                "threads": torch.get_num_threads(),
+                "memory": workspace.for_filter(graph, None),
+            }
+            out[0][:] = structure.roles(graph, group[0].filter, rows, **limits)
         elif source == "twins":
             known = signals.labels
             out[0][:] = structure.labels_of_twins(graph, known, rows) if known else 0
         else:
-            _spread_labels(replace(signals, graph=graph), group, rows, out)
+            _spread_labels(replace(signals, graph=graph), group, rows, out, workspace)
     return bank
 
 
@@ -170,7 +173,14 @@ def cut_out(graph: Graph, nodes: Array) -> Graph:
     return Graph.from_scipy(inner.to_scipy() + loops, self_loops="keep")
 
 
-def _filter(graph: Graph, x: Features, group: list[Channel], rows: Array, out: list[Array]) -> None:
+def _filter(
+    graph: Graph,
+    x: Features,
+    group: list[Channel],
+    rows: Array,
+    out: list[Array],
+    workspace: Workspace,
+) -> None:
     propagate(
         graph,
         x,
@@ -179,11 +189,14 @@ def _filter(graph: Graph, x: Features, group: list[Channel], rows: Array, out: l
         gamma=group[0].gamma,
         rows=rows,
         out=out,
+        memory=workspace.for_filter(graph, x),
         threads=torch.get_num_threads(),
     )
 
 
-def _spread_labels(signals: Signals, group: list[Channel], rows: Array, out: list[Array]) -> None:
+def _spread_labels(
+    signals: Signals, group: list[Channel], rows: Array, out: list[Array], workspace: Workspace
+) -> None:
     """Filter the known labels fold by fold, leaving a labelled node's own fold out of its row."""
     for total in out:
         total[:] = 0
@@ -199,7 +212,7 @@ def _spread_labels(signals: Signals, group: list[Channel], rows: Array, out: lis
     for batch in np.unique(batches):
         x = np.zeros((signals.graph.num_nodes, signal.shape[1]), np.float32)
         x[known.positions[batches == batch]] = signal[batches == batch]
-        _filter(signals.graph, x, group, rows, parts)
+        _filter(signals.graph, x, group, rows, parts, workspace)
         for total, part in zip(sums, parts, strict=True):
             part[folds == batch] = 0
             total += part

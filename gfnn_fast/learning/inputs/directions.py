@@ -15,15 +15,15 @@ ALONG = get_args(Along)
 _undirected: WeakKeyDictionary[Graph, dict[Merge, Graph]] = WeakKeyDictionary()
 
 
-def oriented(graph: Graph, along: Along) -> Graph:
-    """The graph whose incoming edges are those that `along` names."""
+def oriented(graph: Graph, along: Along, memory: int | None = None) -> Graph:
+    """The graph whose incoming edges are those that `along` names. `memory` bounds its making."""
     if along == "in" or not graph.is_directed:
         return graph
     if along == "out":
         return graph.reverse()
     made = _undirected.setdefault(graph, {})
     if along not in made:
-        made[along] = graph.undirected(along)
+        made[along] = graph.undirected(along, memory=memory)
     return made[along]
 
 

@@ -98,8 +98,9 @@ class Preparer:
 
         others = np.empty(0, np.int64)
         if needs.unlabelled and not data.inductive:
-            others = np.setdiff1d(everyone, np.concatenate([split.train, split.val]))
-            others = np.random.default_rng(0).permutation(others)[:_MAX_UNLABELLED]
+            others = np.delete(everyone, np.concatenate([split.train, split.val]))
+            np.random.default_rng(0).shuffle(others)
+            others = others[:_MAX_UNLABELLED].copy()  # A view would keep all of them in memory.
         first = split.train[:0] if data.inductive else split.train
         sizes = np.cumsum([len(first), len(split.val), len(others)])
         whole = view(data.graph, everyone, np.concatenate([first, split.val, others, split.test]))

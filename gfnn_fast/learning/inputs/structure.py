@@ -1,5 +1,7 @@
 """What the edges alone say about a node: its place among hubs and leaves, and its look-alikes."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -19,15 +21,16 @@ _MAX_SHARED_DEGREE = 1024  # Sharing a larger hub says little, and would cost it
 _PATHS_PER_BLOCK = 1 << 22
 
 
-def roles(graph: Graph, diffusion: filters.Filter, threads: int) -> Array:
-    """For each node: how much of its neighbours' edges it holds, in the mean and in sum, and how
-    much of a diffusion that starts everywhere ends up on it.
+def roles(graph: Graph, diffusion: filters.Filter, rows: Array, **limits: Any) -> Array:
+    """For each row: how much of its neighbours' edges it holds, in the mean and in sum, and how
+    much of a diffusion that starts everywhere ends up on it. `limits` go to `propagate`.
     """
     count, degrees = graph.num_nodes, graph.degrees
-    inverse = np.divide(1, degrees, out=np.zeros(count), where=degrees > 0)
-    mean = propagate(graph, inverse, filters.low_pass(1), gamma=0, threads=threads)
-    gathered = propagate(graph, np.ones(count), diffusion, "sym", threads=threads)
-    logarithms = np.log(np.column_stack([mean * degrees, gathered]) + _FAINT)
+    x = np.divide(1, degrees, out=np.zeros(count), where=degrees > 0)
+    mean = propagate(graph, x, filters.low_pass(1), gamma=0, rows=rows, **limits)
+    x[:] = 1
+    gathered = propagate(graph, x, diffusion, "sym", rows=rows, **limits)
+    logarithms = np.log(np.column_stack([mean * degrees[rows], gathered]) + _FAINT)
     return np.column_stack([np.log1p(mean), logarithms]).astype(np.float32)
 
 
