@@ -214,7 +214,8 @@ class Reader:
         self.found(options=self.options, one_way_edges=graph.one_way_edges)
         self.found(direction="directed" if graph.is_directed else "undirected")
         self.found(files=tuple(self.files), notes=tuple(self.notes))
-        return with_reading(graph, self.record)
+        graph = with_reading(graph, self.record)
+        return graph.reverse() if self.earlier and self.earlier.direction == "reversed" else graph
 
     def finish(self, data: Dataset, name: str) -> Dataset:
         """The data set, with the record on its graph."""

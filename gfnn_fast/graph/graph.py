@@ -140,7 +140,7 @@ class Graph:
         swapped = self.contents._replace(incoming=self.outgoing, outgoing=self.incoming)
         if origin := swapped.origin:
             swapped = swapped._replace(origin=origin._replace(is_reversed=not origin.is_reversed))
-        return from_contents(swapped, self.reading)
+        return from_contents(swapped, self.reading and self.reading.reversed())
 
     def undirected(self, merge: Merge = None, *, memory: str | int | None = None) -> "Graph":
         """The graph without directions. Two opposite edges are repeats, as in `from_edges`.

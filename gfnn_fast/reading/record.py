@@ -16,7 +16,9 @@ class Reading:
 
     format: str
     options: Options = field(default_factory=Options)  # Those given, and those recognised.
-    direction: str = "undirected"  # Or "directed".
+    direction: str = (
+        "undirected"  # Or "directed", or "reversed" once `Graph.reverse` has turned it.
+    )
     one_way_edges: int = 0  # The edges that were listed without their reverse.
     sides: tuple[str, ...] = ()  # The names of a two-sided graph's sides.
     class_names: tuple[str, ...] = ()
@@ -32,6 +34,10 @@ class Reading:
         """What reading other files needs, without the notes, which may name files and nodes."""
         kept = ("format", "options", "direction", "sides", "class_names", "had_weights")
         return Reading(**{name: getattr(self, name) for name in kept})
+
+    def reversed(self) -> "Reading":
+        """The record of the same directed files, with every edge turned round."""
+        return replace(self, direction="directed" if self.direction == "reversed" else "reversed")
 
     def undirected(self) -> "Reading":
         """The record of the same files, read without their directions."""

@@ -124,3 +124,14 @@ def test_the_commands(tmp_path, monkeypatch, capsys):
     assert "3 edges without a reverse" in said
     assert main(["spectrum", "g.npy", "--directed", "-k", "1"]) == 1
     assert "leave out --directed" in capsys.readouterr().err
+
+
+def test_files_that_are_read_like_a_reversed_graph_are_reversed(tmp_path):
+    LISTING["g.npy"](path := tmp_path / "g.npy")
+    turned = gf.read_graph(path, directed=True).reverse()
+    np.testing.assert_array_equal(
+        by_id(gf.read_graph(path, like=turned.reading)), MATRIX.T.toarray()
+    )
+    again = gf.read_graph(path, like=turned.reverse().reading)
+    np.testing.assert_array_equal(by_id(again), MATRIX.toarray())
+    assert not gf.read_graph(path, like=turned.undirected().reading).is_directed

@@ -1,0 +1,90 @@
+"""`--memory` holds on every path that features can take, and `--rows` names what it keeps."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gfnn_fast as gf
+from gfnn_fast.cli import main, memory
+from tests.oracles import random_graph, sparse_laplacian
+
+NODES = 20_000
+IDS = np.random.default_rng(0).permutation(NODES) * 7  # By position.
+PLAIN = random_graph(NODES, 60_000, 0)
+
+
+@pytest.fixture
+def x(tmp_path, monkeypatch):
+    """20 MB of features by position, in a folder with the graph's file."""
+    monkeypatch.chdir(tmp_path)
+    gf.Graph.from_scipy(PLAIN.to_scipy(), node_ids=IDS).save("g.graph")
+    return np.random.default_rng(1).random((NODES, 256), np.float32)
+
+
+def in_another_order(x):
+    np.save("x.npy", x[::-1])
+    pd.DataFrame({"id": IDS[::-1]}).to_csv("x.ids.csv", index=False)
+    return ["--features", "x.npy"]
+
+
+def ordered_by_a_table(x):
+    np.save("x.npy", x[::-1])
+    pd.DataFrame({"id": IDS[::-1]}).to_csv("nodes.csv", index=False)
+    return ["--features", "x.npy", "--nodes", "nodes.csv"]
+
+
+def beside_a_column(x):
+    np.save("x.npy", x[:, 1:])
+    pd.DataFrame({"id": IDS, "first": x[:, 0]}).to_parquet("nodes.parquet")
+    return ["--features", "x.npy", "--nodes", "nodes.parquet", "--columns", "first"]
+
+
+def compressed(x):
+    np.savez_compressed("x.npz", x)
+    return ["--features", "x.npz"]
+
+
+@pytest.mark.parametrize(
+    "write", [in_another_order, ordered_by_a_table, beside_a_column, compressed]
+)
+def test_no_features_are_held_whole(x, write):
+    command = ["propagate", "g.graph", *write(x), "--filter", "high:1", "-o", "h.npy"]
+    assert main(command) == 0  # This loads the code.
+    tracemalloc.start()
+    status = main([*command, "--memory", "8MB"])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert status == 0
+    assert peak < 8e6
+    np.testing.assert_allclose(np.load("h.npy"), sparse_laplacian(PLAIN) @ x, atol=1e-5)
+
+
+def test_rows_by_id_come_with_their_ids(x, capsys):
+    np.save("wanted.npy", IDS[[9, 2]])
+    command = ["propagate", "g.graph", *in_another_order(x), "--filter", "high:1", "-o", "h.npy"]
+    assert main([*command, "--rows", "wanted.npy", "--dtype", "float64"]) == 0
+    np.testing.assert_allclose(np.load("h.npy"), sparse_laplacian(PLAIN)[[9, 2]] @ x, atol=1e-12)
+    assert pd.read_csv("h.ids.csv").id.tolist() == IDS[[9, 2]].tolist()
+    for rows, message in ("labelled", "has no labels"), ("some", "--rows takes"):
+        assert main([*command, "--rows", rows]) == 1
+        assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("bound", "left"), [("1GiB", 2**30 - 2**27), ("130MiB", 2**24), ("5MB", 5e6), (None, None)]
+)
+def test_a_step_gets_what_the_process_does_not_hold(monkeypatch, bound, left):
+    monkeypatch.setattr(memory, "anonymous_memory", lambda: 100 * 2**20)
+    with memory.process_bound(bound) as working:
+        assert working == left
+
+
+def test_a_refusal_counts_what_the_process_holds(monkeypatch):
+    monkeypatch.setattr(memory, "anonymous_memory", lambda: 100 * 2**20)
+    with (
+        pytest.raises(gf.NotEnoughMemoryError, match=r"at least 100 MB.*cover the 135 MB"),
+        memory.process_bound("200MB", least=10**8),
+    ):
+        pass
