@@ -21,6 +21,8 @@ ALWAYS_FREE = 1 << 24  # A job of this many bytes is not worth asking the system
 class NotEnoughMemoryError(ValueError, MemoryError):
     """A job was refused before it started, because it cannot fit."""
 
+    enough: int | None = None  # A bound under which it would, if the user's bound was the cause.
+
 
 def thread_count(threads: int | None = None) -> int:
     """`threads`, checked; by default the smaller of the CPU affinity and the cgroup quota."""
@@ -65,12 +67,16 @@ def require_memory(needed: int, job: str, advice: str) -> None:
         )
 
 
-def over_bound(needed: int, memory: int) -> NotEnoughMemoryError:
+def over_bound(
+    needed: int, memory: int, job: str = "this job", advice: str = ""
+) -> NotEnoughMemoryError:
     """The refusal of a job that cannot keep within the user's `memory`."""
-    return NotEnoughMemoryError(
-        f"this job needs at least {format_size(needed)} of working memory, "
-        f"but memory allows {format_size(memory)}"
+    error = NotEnoughMemoryError(
+        f"{job} needs at least {format_size(needed)} of working memory, "
+        f"but memory allows {format_size(memory)}{advice and '; '}{advice}"
     )
+    error.enough = needed
+    return error
 
 
 def parse_size(size: str | float) -> int:

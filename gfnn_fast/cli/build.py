@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gfnn_fast._support.resources import format_size
-from gfnn_fast.cli.memory import MemoryOption, process_bound
+from gfnn_fast.cli.memory import Bound, MemoryOption
 from gfnn_fast.cli.options import Source, reads_data, report_graph
 
 
@@ -20,7 +20,7 @@ def build(
     from gfnn_fast.datasets import build_graph
 
     keywords, location = source.keywords(), source.data or source.edges
-    with process_bound(memory) as working:
+    with Bound(memory).step() as working:
         graph = build_graph(location, output, memory=working, progress=True, **keywords)
     report_graph(Path(location or "").name, graph, [])
     size = format_size(output.stat().st_size)

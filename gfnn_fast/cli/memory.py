@@ -1,5 +1,6 @@
 """`--memory` bounds a command's whole process, whereas `memory=` bounds one step's own work."""
 
+import importlib
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,24 +22,40 @@ MemoryOption = Annotated[
 ]
 
 
-@contextmanager
-def process_bound(memory: str | None, least: int = 0) -> Iterator[int | None]:
-    """What the bound leaves for the next step, which needs `least`, beside what is held by now.
+class Bound:
+    """Gives each step of a command what the program and the data in memory leave of the bound.
 
-    A bound that the process has passed already can only be meant for that step.
+    The program is charged at most half of it, so that a small bound is still of use for the steps.
     """
-    if memory is None:
-        yield None
-        return
-    # Rounding up leaves room for threads, and gives runs that differ a little the same share.
-    bound, held = parse_size(memory), ALWAYS_FREE * math.ceil(anonymous_memory() / ALWAYS_FREE + 1)
-    working = bound if held >= bound else max(bound - held, ALWAYS_FREE)
-    try:
-        if least > max(working, ALWAYS_FREE):
-            raise over_bound(least, working)
-        yield working
-    except NotEnoughMemoryError as error:
-        if working == bound:
-            raise
-        note = f"--memory must also cover the {format_size(held)} that the process holds already"
-        raise NotEnoughMemoryError(f"{error} ({note})") from None
+
+    def __init__(self, memory: str | None) -> None:
+        self._bound = None if memory is None else parse_size(memory)
+        importlib.import_module("gfnn_fast.datasets")  # The readers are part of the program.
+        self._program = _held() + ALWAYS_FREE  # The addition is for threads and small buffers.
+
+    @contextmanager
+    def step(self, least: int = 0) -> Iterator[int | None]:
+        """The memory for a step that is known to need `least`."""
+        if self._bound is None:
+            yield None
+            return
+        data = max(_held() + ALWAYS_FREE - self._program, 0)
+        left = self._bound - min(self._program, self._bound // 2) - data
+        left = max(left, min(self._bound, ALWAYS_FREE))
+        try:
+            if least > max(left, ALWAYS_FREE):
+                raise over_bound(least, left)
+            yield left
+        except NotEnoughMemoryError as error:
+            if error.enough is None:
+                raise
+            others = error.enough + data + ALWAYS_FREE
+            enough = format_size(others + min(self._program, others)).replace(" ", "")
+            raise NotEnoughMemoryError(
+                f"{error}. With all that the process holds, --memory {enough} will do"
+            ) from None
+
+
+def _held() -> int:
+    """It is rounded up, so that runs which differ a little give their steps the same memory."""
+    return ALWAYS_FREE * math.ceil(anonymous_memory() / ALWAYS_FREE)

@@ -18,6 +18,7 @@ import numpy as np
 import typer
 
 from gfnn_fast._support.text import printable
+from gfnn_fast.cli.memory import Bound
 from gfnn_fast.learning.settings import Hyperparameters
 from gfnn_fast.reading import Encoding, Options, Reading, flag
 
@@ -133,7 +134,7 @@ def load_data(
     need_labels: bool = True,
     need_features: bool = True,
     like: Encoding | None = None,
-    memory: str | None = None,
+    bound: Bound | None = None,
 ) -> "Dataset":
     """Load the data set and say on standard error what loading did.
 
@@ -144,14 +145,14 @@ def load_data(
     from gfnn_fast.datasets import load_dataset, read_tables
 
     keywords = source.keywords()
-    keywords["memory"] = memory
     if like is not None:
         earlier = keywords["like"]
         keywords["like"] = dataclasses.replace(like, reading=earlier) if earlier else like
-    if source.data is None:
-        data = read_tables(source.edges, **keywords)
-    else:
-        data = load_dataset(source.data, **keywords)
+    with (bound or Bound(None)).step() as memory:
+        if source.data is None:
+            data = read_tables(source.edges, memory=memory, **keywords)
+        else:
+            data = load_dataset(source.data, memory=memory, **keywords)
     if need_features:
         data.require_features()
     if need_labels and not data.labelled.any():
@@ -173,12 +174,13 @@ def load_data(
     return data
 
 
-def load_graph(source: Source, **overrides: Any) -> "Graph":
+def load_graph(source: Source, bound: Bound | None = None, **overrides: Any) -> "Graph":
     """Load the graph alone, which a bare graph file or an incomplete data set can give too."""
     from gfnn_fast.datasets import read_graph
 
     location = source.data or source.edges
-    graph = read_graph(location, progress=True, **source.keywords() | overrides)
+    with (bound or Bound(None)).step() as memory:
+        graph = read_graph(location, progress=True, memory=memory, **source.keywords() | overrides)
     report_graph(Path(location or "").name, graph, [])
     return graph
 

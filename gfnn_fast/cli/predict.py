@@ -12,7 +12,7 @@ import typer
 from gfnn_fast._support.files import atomic_path
 from gfnn_fast._support.resources import thread_count
 from gfnn_fast._support.text import escaped
-from gfnn_fast.cli.memory import MemoryOption
+from gfnn_fast.cli.memory import Bound, MemoryOption
 from gfnn_fast.cli.options import Source, load_data, reads_data
 from gfnn_fast.cli.outputs import check_output
 from gfnn_fast.cli.propagate import ThreadsOption
@@ -44,12 +44,13 @@ def predict(
     if output.suffix.lower() not in ("", ".csv", ".txt"):
         raise ValueError(f"predictions are written as CSV, so name {output} NAME.csv")
     torch.set_num_threads(thread_count(threads))
-    estimator = Estimator.load(model, device=device, memory=memory)
-    data = load_data(
-        source, need_labels=False, need_features=False, like=estimator.encoding, memory=memory
-    )
+    estimator = Estimator.load(model, device=device)
+    bound, like = Bound(memory), estimator.encoding
+    data = load_data(source, need_labels=False, need_features=False, like=like, bound=bound)
     nodes = data.graph.index_of(only) if only else np.arange(data.graph.num_nodes)
-    found, objective = estimator.prediction(data, nodes), estimator.objective
+    with bound.step() as working:
+        estimator.memory = working
+        found, objective = estimator.prediction(data, nodes), estimator.objective
     if found.lacks_labels:
         print(
             "  no label is known here, so the model used its blend without labels", file=sys.stderr

@@ -12,7 +12,7 @@ import typer
 
 import gfnn_fast as gf
 from gfnn_fast._engine.laplacian import Norm
-from gfnn_fast.cli.memory import MemoryOption, process_bound
+from gfnn_fast.cli.memory import Bound, MemoryOption
 from gfnn_fast.cli.options import Source, load_data, load_graph, reads_data
 from gfnn_fast.cli.outputs import check_array_output, write_ids
 
@@ -72,15 +72,16 @@ def propagate(
     if all(stores):
         from gfnn_fast.integrations import dask
 
+    bound = Bound(memory)
     if source.features is not None and from_zarr:
-        graph, x = _with_store(source, source.features, memory)
+        graph, x = _with_store(source, source.features, bound)
         kept = _rows_named(rows, graph, None)
     else:
-        graph, x, kept = _loaded(source, rows, memory)
+        graph, x, kept = _loaded(source, rows, bound)
         x = dask.by_columns(x) if all(stores) else x
     out = None if all(stores) else output
     # On Dask the bound is each task's own.
-    with _logging_to_stderr(not all(stores)), process_bound(memory) as working:
+    with _logging_to_stderr(not all(stores)), bound.step() as working:
         results = gf.propagate(
             graph, x, chosen, norm, gamma, rows=kept, dtype=dtype, out=out,
             memory=memory if all(stores) else working, threads=threads, progress=True,
@@ -92,13 +93,13 @@ def propagate(
         print(f"{path}: {each}, {result.shape[0]:,} x {result.shape[1]:,} {result.dtype}")
 
 
-def _loaded(source: Source, rows: str | None, memory: str | None) -> tuple[gf.Graph, Any, Any]:
+def _loaded(source: Source, rows: str | None, bound: Bound) -> tuple[gf.Graph, Any, Any]:
     """The graph, the features and the rows to keep. The rest of the data set is let go."""
     is_array = source.features and source.features.suffix in (".npy", ".npz")
     if is_array and source.nodes and "columns" not in source.options:
         # The table only names the array's rows.
         source = replace(source, options=source.options | {"ignore": ["*"]})
-    data = load_data(source, need_labels=rows in _LABELLED_ROWS, memory=memory)
+    data = load_data(source, need_labels=rows in _LABELLED_ROWS, bound=bound)
     return data.graph, data.features, _rows_named(rows, data.graph, data)
 
 
@@ -135,7 +136,7 @@ def _logging_to_stderr(is_wanted: bool) -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _with_store(source: Source, store: Path, memory: str | None) -> tuple[gf.Graph, Any]:
+def _with_store(source: Source, store: Path, bound: Bound) -> tuple[gf.Graph, Any]:
     """The graph, and the store as a lazy array with a row for each of its nodes in order."""
     import pyarrow as pa
 
@@ -145,7 +146,7 @@ def _with_store(source: Source, store: Path, memory: str | None) -> tuple[gf.Gra
     x = dask.read_zarr(store)
     ids = read_ids_beside(store, x)
     if ids is None:
-        graph = load_graph(source, features=None, memory=memory)
+        graph = load_graph(source, features=None, bound=bound)
         if graph.has_own_ids and not source.nodes:
             raise ValueError(
                 f"the node ids are not 0 to {graph.num_nodes - 1}, so the rows of {store} "
@@ -155,7 +156,7 @@ def _with_store(source: Source, store: Path, memory: str | None) -> tuple[gf.Gra
     # As a table, the ids give the nodes their order and add those that have no edge.
     rows = pa.table({"id": ids, "place": np.arange(ids.size) + 0.5})
     graph = load_graph(
-        source, features=None if source.options.get("bipartite") else rows, memory=memory
+        source, features=None if source.options.get("bipartite") else rows, bound=bound
     )
     if ids.size != graph.num_nodes:
         raise ValueError(f"{store} has {ids.size:,} rows for {graph.num_nodes:,} nodes")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gfnn_fast._support.resources import thread_count
-from gfnn_fast.cli.memory import MemoryOption, process_bound
+from gfnn_fast.cli.memory import Bound, MemoryOption
 from gfnn_fast.cli.options import Source, load_data, reads_data, takes_hyperparameters
 from gfnn_fast.cli.outputs import check_output
 from gfnn_fast.cli.propagate import ThreadsOption
@@ -67,8 +67,9 @@ def train(
     if save is not None:
         check_output(save, source)
     torch.set_num_threads(thread_count(threads))
-    data = load_data(source, need_features=False, memory=memory)
-    with process_bound(memory, LEAST_BYTES_PER_NODE * data.graph.num_nodes) as working:
+    bound = Bound(memory)
+    data = load_data(source, need_features=False, bound=bound)
+    with bound.step(LEAST_BYTES_PER_NODE * data.graph.num_nodes) as working:
         options["memory"] = working
         result = evaluate(data, model, runs=runs, seed=seed, progress=True, **options)
     if save is not None:

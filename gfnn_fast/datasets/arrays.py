@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from gfnn_fast._support.files import require_disk, temporary_folder
 from gfnn_fast._support.scratch import is_too_large, spooled
 from gfnn_fast.datasets.files import DataError, check_declared, check_inflation, reading
+from gfnn_fast.datasets.reader import Reader
 
 _LABELS_PER_ENTRY = 64  # A label takes one byte, so this many count as one declared entry.
 _BLOCK_BYTES = 1 << 20
@@ -28,6 +29,9 @@ _Header: TypeAlias = tuple[tuple[int, ...], bool, np.dtype[Any]]  # Shape, Fortr
 def map_npy(path: Path) -> NDArray[Any]:
     """The array, memory-mapped read-only; NumPy checks the header against the file's size."""
     with reading(path):
+        with open(path, "rb") as file:
+            if _npy_header(file)[2].hasobject:
+                raise DataError(f"{path} is a pickle; save plain numbers, or text with astype(str)")
         return np.lib.format.open_memmap(path, mode="r")
 
 
@@ -41,7 +45,8 @@ class Npz:
         self.path = path
         with reading(path), zipfile.ZipFile(path) as archive:
             self._members = {m.filename.removesuffix(".npy"): m for m in archive.infolist()}
-        check_inflation(path, sum(member.file_size for member in self._members.values()) - vouched)
+        self.nbytes = sum(member.file_size for member in self._members.values())
+        check_inflation(path, self.nbytes - vouched)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._members)
@@ -134,18 +139,19 @@ def read_sparse(archive: Npz, prefix: str = "") -> Any:
         return matrix
 
 
-def read_rows(path: Path, memory: int | None) -> Any:
+def read_rows(path: Path, reader: Reader) -> Any:
     """A .npy file, mapped; or from an npz a sparse matrix, its only array, or eigenvectors."""
     array: Any
     if path.suffix.lower() == ".npy":
         array = map_npy(path)
     elif "shape" in (archive := Npz(path)) and "data" in archive:
+        reader.require_fit(path, archive.nbytes, "allow more, since a sparse matrix is not mapped")
         array = sp.csr_array(read_sparse(archive))
     else:
         names = [name for name in archive if name in ("vectors", "features")] or list(archive)
         if len(names) != 1:
             raise DataError(f"{path} holds {', '.join(archive)}; save one array, as .npy")
-        array = archive.within(names[0], memory)
+        array = archive.within(names[0], reader.memory)
     if array.ndim not in (1, 2):
         raise DataError(f"{path} must have a row for each node, but its shape is {array.shape}")
     return array.reshape(-1, 1) if array.ndim == 1 else array

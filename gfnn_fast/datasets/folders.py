@@ -34,6 +34,7 @@ def descend(path: Path, given: object) -> Path:
     raise DataError(
         f"{given} holds no known layout ({', '.join(layout.name for layout in LAYOUTS)}, or "
         "edges.csv with nodes.csv); name one file, or use --edges FILE --nodes FILE --label COLUMN"
+        ". The parts of an edge list are joined by gfnn build"
     )
 
 

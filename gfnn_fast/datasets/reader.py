@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from gfnn_fast._support.resources import (
     ALWAYS_FREE,
-    NotEnoughMemoryError,
     available_memory,
-    format_size,
+    over_bound,
     parse_size,
+    require_memory,
 )
 from gfnn_fast._support.scratch import is_mapped
 from gfnn_fast.data import Dataset
@@ -157,12 +157,9 @@ class Reader:
         return size <= ALWAYS_FREE or size <= min(bound, available_memory())
 
     def require_fit(self, source: object, size: int, advice: str) -> None:
-        if not self.fits(size):
-            limit = min(available_memory(), size if self.memory is None else self.memory)
-            raise NotEnoughMemoryError(
-                f"reading {source} would take about {format_size(size)} of memory, but only "
-                f"{format_size(limit)} may be used; {advice}"
-            )
+        if self.memory is not None and size > max(self.memory, ALWAYS_FREE):
+            raise over_bound(size, self.memory, f"reading {source}", advice)
+        require_memory(size, f"reading {source}", advice)
 
     def matrix_graph(self, source: object, matrix: Any, node_ids: Any = None) -> Graph:
         """The graph of a sparse adjacency matrix. The entry (i, j) is an edge from i to j."""

@@ -20,9 +20,8 @@ from gfnn_fast._support.arguments import in_range, whole_number, whole_numbers
 from gfnn_fast._support.files import require_disk, temporary_folder
 from gfnn_fast._support.progress import Advance
 from gfnn_fast._support.resources import (
-    NotEnoughMemoryError,
     available_memory,
-    format_size,
+    over_bound,
     require_memory,
 )
 from gfnn_fast._support.scratch import Spool, blocks, scratch_array, spooled
@@ -60,10 +59,7 @@ class Room(NamedTuple):
 
     def require_memory(self, needed: int, job: str) -> None:
         if needed > self.memory:
-            raise NotEnoughMemoryError(
-                f"{job} needs at least {format_size(needed)} of working memory, "
-                f"but memory allows {format_size(self.memory)}"
-            )
+            raise over_bound(needed, self.memory, job)
 
     def require_nodes(self, nodes: int) -> None:
         needed, job = LEAST_BYTES + BYTES_PER_NODE * nodes, f"a graph of {nodes:,} nodes"

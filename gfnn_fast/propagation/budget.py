@@ -23,7 +23,7 @@ from gfnn_fast.propagation.job import Job
 
 _SHARE_OF_FREE = 0.8  # What a job may take of the free memory, unless the caller gives a bound.
 _STRIPS_TO_CONVERT = 3  # Making a strip dense and of the kernel's type takes up to three copies.
-_SPARSE_INDEX_BYTES = 8
+_WIDEST_INDEX_BYTES = 8
 
 
 class Schedule(NamedTuple):
@@ -100,8 +100,11 @@ class _Demand:
             self._fixed_bytes += 2 * job.reach.distances.nbytes  # By node, and in the plan's order.
         if job.nodes is not None:
             self._fixed_bytes += job.nodes.nbytes + job.prepared.edges.nbytes
-        if is_sparse(x):  # It is copied into rows, and then into columns.
-            self._fixed_bytes += 2 * x.nnz * (x.data.itemsize + _SPARSE_INDEX_BYTES)
+        if is_sparse(x):
+            # It is copied into columns and, unless it can go there directly, into rows before.
+            copies = 1 if job.nodes is None and x.format in ("csr", "csc", "coo") else 2
+            index_bytes = x.indices.itemsize if hasattr(x, "indices") else _WIDEST_INDEX_BYTES
+            self._fixed_bytes += copies * x.nnz * (x.data.itemsize + index_bytes)
 
     def schedules(self, layouts: list[Layout]) -> Iterator[Schedule]:
         """The schedules with these plans, from the widest panels to the narrowest."""

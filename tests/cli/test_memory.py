@@ -1,10 +1,12 @@
 """`--memory` holds on every path that features can take, and `--rows` names what it keeps."""
 
+import re
 import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 
 import gfnn_fast as gf
 from gfnn_fast.cli import main, memory
@@ -72,19 +74,44 @@ def test_rows_by_id_come_with_their_ids(x, capsys):
         assert message in capsys.readouterr().err
 
 
+MIB = 2**20
+
+
 @pytest.mark.parametrize(
-    ("bound", "left"), [("1GiB", 2**30 - 2**27), ("130MiB", 2**24), ("5MB", 5e6), (None, None)]
+    ("size", "data", "left"),
+    [
+        ("1024MiB", 0, 896 * MIB),
+        ("1024MiB", 320, 576 * MIB),
+        ("1024MiB", 2000, 16 * MIB),
+        ("100MiB", 0, 50 * MIB),
+        ("5MB", 0, 5e6),
+        (None, 0, None),
+    ],
 )
-def test_a_step_gets_what_the_process_does_not_hold(monkeypatch, bound, left):
-    monkeypatch.setattr(memory, "anonymous_memory", lambda: 100 * 2**20)
-    with memory.process_bound(bound) as working:
+def test_a_step_gets_what_the_process_does_not_hold(monkeypatch, size, data, left):
+    monkeypatch.setattr(memory, "anonymous_memory", lambda: 100 * MIB)
+    bound = memory.Bound(size)
+    monkeypatch.setattr(memory, "anonymous_memory", lambda: (100 + data) * MIB)
+    with bound.step() as working:
         assert working == left
 
 
-def test_a_refusal_counts_what_the_process_holds(monkeypatch):
-    monkeypatch.setattr(memory, "anonymous_memory", lambda: 100 * 2**20)
-    with (
-        pytest.raises(gf.NotEnoughMemoryError, match=r"at least 100 MB.*cover the 135 MB"),
-        memory.process_bound("200MB", least=10**8),
-    ):
+@pytest.mark.parametrize("least", [20 * MIB, 500 * MIB])
+def test_a_refusal_names_a_bound_that_will_do(monkeypatch, least):
+    monkeypatch.setattr(memory, "anonymous_memory", lambda: 100 * MIB)
+    with pytest.raises(gf.NotEnoughMemoryError) as raised, memory.Bound("30MB").step(least):
         pass
+    with memory.Bound(re.search(r"--memory (\S+) will do", str(raised.value))[1]).step() as working:
+        assert least <= working < least + 20 * MIB
+
+
+def test_what_cannot_be_mapped_is_refused_before_it_is_read(x, capsys):
+    sp.save_npz("x.npz", sp.csr_array(x), compressed=False)
+    np.save("wanted.npy", IDS[:2].astype(object))
+    command = ["propagate", "g.graph", "--features", "x.npz", "-o", "h.npy"]
+    assert main([*command, "--memory", "30MB"]) == 1
+    assert "reading x.npz needs at least 41" in capsys.readouterr().err
+    assert main([*command, "--rows", "wanted.npy"]) == 1
+    assert "astype(str)" in capsys.readouterr().err
+    assert main(["propagate", "--edges", ".", "-o", "h.npy"]) == 1
+    assert "gfnn build ." in capsys.readouterr().err

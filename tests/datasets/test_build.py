@@ -114,6 +114,16 @@ WRITERS = {
     "headed": lambda f, path: parts(
         f, path, lambda part, name, n: part[part.columns[:: (-1) ** n]].to_csv(name, index=False)
     ),
+    "commented": lambda f, path: parts(
+        f,
+        path,
+        lambda part, name, n: name.write_text(
+            "# " + part[part.columns[:: (-1) ** n]].to_csv(index=False)
+        ),
+    ),
+    "some with an index": lambda f, path: parts(
+        f, path, lambda part, name, n: part.to_parquet(f"{name}.parquet", index=n == 2 or None)
+    ),
     "cut up": lambda f, path: parts(
         f, path, lambda part, name, n: part.to_csv(f"{name}.csv.xz", index=False, header=n == 0)
     ),
@@ -200,6 +210,23 @@ def test_a_stranger_among_the_parts_is_refused(tmp_path, build, name, content, m
         build(tmp_path / "parts")
 
 
+def test_decimal_marks_that_differ_between_blocks_are_asked_about(tmp_path, build):
+    frame = edge_frame().assign(weight=np.where(np.arange(ROWS) < ROWS - 1, "1.250", "1,5"))
+    frame.to_csv(path := tmp_path / "edges.tsv", sep="\t", index=False)
+    with pytest.raises(DataError, match="pass --decimal"):
+        build(path, merge="max")
+    options = {"merge": "max", "decimal": ","}
+    assert_same(build(path, **options), gf.read_graph(path, **options))
+
+
+def test_a_wide_parquet_file_is_streamed_and_a_matrix_is_not(tmp_path, build):
+    texts = [f"{number:0300}" for number in range(2000)]
+    edge_frame()[:2000].assign(text=texts).to_parquet(path := tmp_path / "edges.parquet")
+    assert_same(build(path), gf.read_graph(path))
+    np.savetxt(path := tmp_path / "matrix.csv", np.eye(400)[::-1], "%d", ",")
+    assert gf.build_graph(path, tmp_path / "g.graph", memory=TIGHT).num_edges == 200
+
+
 def test_no_input_is_replaced(tmp_path):
     WRITERS["headed"](edge_frame(), tmp_path / "parts")
     part = tmp_path / "parts" / "part-0"
@@ -215,6 +242,10 @@ def test_too_little_memory_or_disk_is_refused_with_the_amount(tmp_path, monkeypa
     for memory in "1kB", "2MB":
         with pytest.raises(gf.NotEnoughMemoryError, match=r"needs at least [\d.]+ [kM]B"):
             gf.build_graph(path, tmp_path / "g.graph", memory=memory)
+    with pytest.raises(gf.NotEnoughMemoryError, match="the whole list needs") as raised:
+        gf.build_graph(path, tmp_path / "g.graph", memory="2MB")
+    enough = re.search("the whole list needs (.*)", str(raised.value))[1]
+    assert gf.build_graph(path, tmp_path / "g.graph", memory=enough).num_nodes == 200_000
     np.save(path, np.column_stack([np.zeros(50_000, int), np.arange(50_000) % 9]))
     with pytest.raises(gf.NotEnoughMemoryError, match=r"a node that has 55,556") as raised:
         gf.build_graph(path, tmp_path / "g.graph", memory=TIGHT)

@@ -34,6 +34,11 @@ DECLARING = {
     "g.json": lambda g, path: path.write_text(json.dumps(nx.node_link_data(g, edges="edges"))),
     "g.graph": lambda g, path: from_networkx(g, directed=g.is_directed()).save(path),
     "g.mtx": lambda g, path: scipy.io.mmwrite(path, nx.to_scipy_sparse_array(g)),
+    "gephi.csv": lambda g, path: (
+        nx.to_pandas_edgelist(g, "Source", "Target")
+        .assign(Type="Directed" if g.is_directed() else "Undirected")
+        .to_csv(path, index=False)
+    ),
     "out.konect": lambda g, path: path.write_text(
         f"% {'asym' if g.is_directed() else 'sym'} unweighted\n"
         + "".join(f"{u} {v}\n" for u, v in g.edges)

@@ -155,6 +155,8 @@ def test_the_recipe(tmp_path, monkeypatch, capsys):
             scores.append(json.loads(capsys.readouterr().out)["test"]["loss"]["mean"])
         assert scores[0] == pytest.approx(scores[1], rel=1e-4)
 
+    assert main(["train", *data, "--directed"]) == 1
+    assert "again with --directed" in capsys.readouterr().err
     gf.Graph.from_edges([0], [1]).save("other.graph")
     assert main(["train", "papers", "--edges", "other.graph"]) == 1
     assert "gfnn build papers" in capsys.readouterr().err

@@ -59,6 +59,11 @@ def open_network(source: Any, reader: Reader) -> Network:
         reader.refuse_unused(name_of(source), "names its own columns", "header")
         frames.ask_about_axes(source, reader)
         return grids.network(frames.from_frame(source, name_of(source), reader), reader)
+    if Path(source).is_dir():
+        raise DataError(
+            f"{source} is a folder; name one file or, if it holds the parts of an edge list, join "
+            f"them first: gfnn build {source} -o NAME.graph"
+        )
     with only_file(Path(source)) as path:
         kind = _edge_format(path, reader)
         advice = "save it as a plain edge list, and " if kind not in STREAMED else ""
@@ -88,6 +93,9 @@ def open_stream(paths: list[Path], reader: Reader) -> Network:
             "all Parquet or all .npy; move other files out of their folder"
         )
     stream = EdgeStream(paths, kind, room.memory, reader)
+    if len(paths) == 1 and len(stream.first.columns) > len(stream.first):  # It may be a matrix.
+        reader.files.clear()
+        return open_network(paths[0], reader)
     grids.follow_konect(stream.first, reader)
     return Network(stream.first, further=stream)
 
@@ -110,7 +118,7 @@ def open_part(source: Any, role: str, reader: Reader) -> Part:
             return Part(role, str(source), _table(path, kind, role, reader))
         if role == "nodes":
             raise DataError(f"{path} is an array; pass it as --features or --label-file")
-        array = read_rows(path, reader.memory)
+        array = read_rows(path, reader)
         return replace(array_part(role, path, array), ids=read_ids_beside(path, array))
 
 

@@ -6,25 +6,30 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet
 
-from gfnn_fast.datasets.arrays import map_npy
+from gfnn_fast.datasets.arrays import Npz, map_npy
 from gfnn_fast.datasets.files import COMPRESSED, reading
 from gfnn_fast.datasets.formats.signatures import TEXT
 
-# These come from the peaks of edge lists: 48 bytes an edge from text, and 25 from an array.
-_COPIES_OF_TEXT, _BYTES_PER_LINE = 2, 20
-_BYTES_PER_CELL = 13
-_BYTES_PER_PARQUET_CELL = 20
+# These come from the measured peaks of edge lists that are joined to features.
+_COPIES_OF_TEXT, _BYTES_PER_LINE = 3, 24
+_BYTES_PER_CELL = 24
+_COPIES_OF_STORED = 3  # Of what a Parquet or .npz file holds, once it is inflated.
 _SAMPLE_BYTES = 1 << 20
 
 
 def reading_bytes(path: Path, kind: str) -> int:
-    """It is 0 for a file that is mapped, and for a format that gives no quick clue."""
+    """It is 0 for a graph file, which is mapped, and for a format that gives no quick clue."""
     if kind == "NumPy array":
         return _BYTES_PER_CELL * map_npy(path).size
+    if kind == "NumPy archive":
+        return _COPIES_OF_STORED * Npz(path).nbytes
     if kind == "Parquet":
         with reading(path, pa.ArrowException):
             about = pyarrow.parquet.read_metadata(path)
-        return int(_BYTES_PER_PARQUET_CELL * about.num_rows * about.num_columns)
+        stored = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
+        return int(
+            _BYTES_PER_CELL * about.num_rows * about.num_columns + _COPIES_OF_STORED * stored
+        )
     if kind not in (TEXT, "Matrix Market"):
         return 0
     inflate = COMPRESSED.get(path.suffix.lower(), nullcontext)

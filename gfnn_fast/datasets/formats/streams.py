@@ -15,10 +15,11 @@ from gfnn_fast.datasets.arrays import map_npy
 from gfnn_fast.datasets.files import DataError, check_inflation, read_text_blocks, reading
 from gfnn_fast.datasets.formats import frames, grids
 from gfnn_fast.datasets.formats.signatures import TEXT
+from gfnn_fast.datasets.formats.sizes import reading_bytes
 from gfnn_fast.datasets.reader import Reader
 from gfnn_fast.datasets.tables import names
 from gfnn_fast.datasets.tables.header import refuse_repeats
-from gfnn_fast.datasets.tables.numbers import is_number
+from gfnn_fast.datasets.tables.numbers import decimal_mark, is_number
 from gfnn_fast.datasets.tables.table import Table, distinct_names
 from gfnn_fast.datasets.tables.text import Dialect, has_doubled_colons, read_delimited, read_further
 
@@ -27,7 +28,7 @@ STREAMED = (TEXT, "Parquet", "NumPy array")
 # Parsing a block holds about ten times its size. The first must also show the file's dialect.
 _BLOCK_SHARE_OF_MEMORY = 1 / 64
 _LEAST_BLOCK_BYTES, _MOST_BLOCK_BYTES = 1 << 14, 1 << 24
-_BYTES_PER_ROW = 16  # Of an array or a Parquet file, for sizing its blocks.
+_BYTES_PER_ROW = 16  # Of an array, for sizing its blocks.
 
 Blocks: TypeAlias = Iterator[tuple[Table, float]]  # Each with the share of its file that is read.
 
@@ -39,6 +40,7 @@ class EdgeStream:
         self._reader, self._kind, self.done = reader, kind, 0.0
         self._dialect: Dialect | None = None
         self._is_doubled = False  # Whether "::" parts the cells, as in MovieLens.
+        self._decimal_marks: set[str] = set()  # Those that the weights have been read with.
         share = int(_BLOCK_SHARE_OF_MEMORY * memory)
         self._block_bytes = min(max(share, _LEAST_BLOCK_BYTES), _MOST_BLOCK_BYTES)
         self._tables = self._of_all(paths)
@@ -49,17 +51,37 @@ class EdgeStream:
     def like(self, first: Table) -> Iterator[Table]:
         """The further blocks, under the header that `first` has been found to have."""
         source, header, rows_before = first.source, first.names, len(first)
+        self._check_decimal_marks(first)
         for table in filter(len, self._tables):
             if table.source != source:
                 source, rows_before = table.source, 0
                 if self._kind == TEXT:
                     table, header = _below_header(table, first)
-                elif set(table.names) != set(first.names):
+                elif _own_names(table) != _own_names(first):
                     raise _unlike(source, table.names, first)
             table = replace(table, rows_before=rows_before)
             rows_before += len(table)
             if len(table):
-                yield _named(table, header, first) if self._kind == TEXT else table
+                table = _named(table, header, first) if self._kind == TEXT else table
+                self._check_decimal_marks(table)
+                yield table
+
+    def _check_decimal_marks(self, table: Table) -> None:
+        """Each block's weights are read on their own, so a later 1,5 casts doubt on a 1.250."""
+        options = self._reader.options
+        if self._kind != TEXT or options.decimal or not options.weight_column:
+            return
+        cells = table.columns[options.weight_column]
+        with_commas = cells.filter(pc.match_substring(cells, ","))
+        if len(with_commas) and decimal_mark([with_commas]) == ",":
+            self._decimal_marks.add(",")
+        elif table.decimal != "," and pc.any(pc.match_substring(cells, ".")).as_py():
+            self._decimal_marks.add(".")
+        if len(self._decimal_marks) > 1:
+            raise DataError(
+                f"{table.source}: some weights have a decimal comma, and others far from them a "
+                "point; pass --decimal . or ,"
+            )
 
     def _of_all(self, paths: Sequence[Path]) -> Iterator[Table]:
         read = {TEXT: self._text, "Parquet": self._parquet, "NumPy array": self._array}[self._kind]
@@ -91,7 +113,8 @@ class EdgeStream:
                 path, buffer_size=self._block_bytes, pre_buffer=False
             ) as file,
         ):
-            size = max(self._block_bytes // (_BYTES_PER_ROW * file.metadata.num_columns), 1)
+            row_bytes = reading_bytes(path, "Parquet") / max(file.metadata.num_rows, 1)
+            size = int(self._block_bytes / max(row_bytes, _BYTES_PER_ROW)) + 1
             for batch in file.iter_batches(size, use_threads=False):
                 rows, inflated = rows + batch.num_rows, inflated + batch.nbytes
                 check_inflation(path, inflated)
@@ -112,6 +135,8 @@ def _below_header(table: Table, first: Table) -> tuple[Table, list[str]]:
     header = distinct_names([row[0].lstrip("#% "), *row[1:]])[: len(first.names)]
     if first.headed and sorted(header) == sorted(first.names):
         return table.below(1, None), header
+    if first.headed and table.comments and sorted(table.comments[-1]) == sorted(first.names):
+        return table, table.comments[-1]
     has_numbers = any(is_number(cell) for one in first.rows(0, 1) for cell in one)
     if (has_numbers or names.heads_edges(row)) and not any(map(is_number, row)):
         raise _unlike(table.source, row, first)
@@ -129,6 +154,11 @@ def _named(table: Table, header: list[str], first: Table) -> Table:
     if first.headed:
         refuse_repeats(table, header)
     return table
+
+
+def _own_names(table: Table) -> set[str]:
+    """Pandas stores an index only with those parts in which it has gaps."""
+    return {name for name in table.names if not names.is_unnamed(name)}
 
 
 def _unlike(source: str, columns: list[str], first: Table) -> DataError:

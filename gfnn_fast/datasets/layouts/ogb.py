@@ -97,6 +97,8 @@ def _built_earlier(path: Path, folder: Path, nodes: int, reader: Reader) -> Grap
             f"{path} does not have the {nodes:,} nodes of {folder}; "
             f"make it with gfnn build {folder} -o NAME.graph"
         )
+    if reader.options.directed and not built.is_directed:
+        raise DataError(f"{path} has lost the directions; build it again with --directed")
     return reader.ready_made(path, built)
 
 

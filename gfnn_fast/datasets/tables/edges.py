@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
@@ -69,6 +70,8 @@ def edge_list(
         reader.choose(source_column=ends[0], target_column=ends[1])
 
     def read(block: Table) -> Block:
+        if reader.options.directed and not reader.options.bipartite:
+            block = _with_both_ways(block, *ends)
         if may_hide_weights:
             _ask_about_weights(block, [name for name in block.names if name not in ends])
         weights = edge_weights(block, reader)
@@ -175,6 +178,24 @@ def _recognised_ends(table: Table, weight: str | None) -> Sequence[str]:
     # The first two, if no other column can hold ids, or if they alone are headed as ids.
     headed = [name for name in free if names.is_id(name) and names.noun(name)]
     return free[:2] if free[:2] in (possible, headed) else []
+
+
+def _with_both_ways(table: Table, source: str, target: str) -> Table:
+    """Gephi marks an edge without a direction in the column "Type". Each gets a reversed row."""
+    kind = table.headed_by(["type"])
+    if kind is None or kind in (source, target):
+        return table
+    is_link = pc.not_equal(table.text(source), table.text(target))
+    rows = np.flatnonzero(matches(table.text(kind), "(?i:undirected|mutual)") & np.asarray(is_link))
+    if not rows.size:
+        return table
+    both = table.take(np.append(np.arange(len(table)), rows))
+    is_added, ends = pa.array(np.arange(len(both)) >= len(table)), both.columns
+    swapped = {
+        source: pc.if_else(is_added, ends[target], ends[source]),
+        target: pc.if_else(is_added, ends[source], ends[target]),
+    }
+    return replace(both, columns=both.columns | swapped)
 
 
 def _ask_about_weights(table: Table, others: list[str]) -> None:

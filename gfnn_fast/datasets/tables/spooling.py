@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from gfnn_fast import _native
 from gfnn_fast._support.files import require_disk
+from gfnn_fast._support.resources import NotEnoughMemoryError, format_size, over_bound
 from gfnn_fast._support.scratch import Spool, blocks
 from gfnn_fast.datasets.reader import Reader
 from gfnn_fast.datasets.tables.ids import Ids
@@ -55,10 +56,8 @@ def spooled_edges(
             spool.append(side.number(column))
         if values is not None:
             weights.append(values)
-        job = (
-            f"numbering the {sum(map(len, sides)):,} ids in the first {files.done:.0%} of the list"
-        )
-        room.require_memory(LEAST_BYTES + sum(side.bytes for side in sides), job)
+        if (needed := LEAST_BYTES + sum(side.bytes for side in sides)) > room.memory:
+            raise _too_many_ids(sum(map(len, sides)), needed, room.memory, files.done)
         room.advance(SHARES.reading * (files.done - reported))
         reported = files.done
 
@@ -69,6 +68,15 @@ def spooled_edges(
             array[part] = position[array[part]]
     stored = weights.finish()
     return list(id_sets), arrays, stored if stored.size else None
+
+
+def _too_many_ids(count: int, needed: int, memory: int, done: float) -> NotEnoughMemoryError:
+    """The rest of the list is not read, so the amount that is sure to do is a generous one."""
+    job, most = f"numbering the {count:,} ids in {done:.0%} of the list", int(needed / done)
+    advice = f"if new ids keep coming as fast, the whole list needs {format_size(most)}"
+    error = over_bound(needed, memory, job, advice if done < 1 else "")
+    error.enough = most
+    return error
 
 
 class _Numbering:

@@ -85,7 +85,9 @@ def read_further(
     if len(columns[0]) and not pc.min(pc.binary_length(columns[0])).as_py():
         filled = _filled_rows(columns)
         columns = [cells.filter(filled) for cells in columns]
-    return Table(source, numbered(columns), False, decimal)
+    first_row = len(text.content) - len(text.content.lstrip())
+    above = [text.split(line.lstrip("#%/ ")) for at, line in text.comments if at <= first_row]
+    return Table(source, numbered(columns), False, decimal, comments=above)
 
 
 def _parsed(text: "_Text", start: int) -> list[Cells]:
