@@ -2,9 +2,9 @@
 
     python -m benchmarks.papers FOLDER [--scale 0.25] [--memory 4GB] [--models sgc]
 
-It prints the table of docs/performance.md, and exits with 1 if a command passes its bound, a
-sampled row is wrong, or filtering takes more than three times what it takes on products in memory.
-At a quarter of the real size, FOLDER needs 50 GB; scratch files go there too.
+It prints the table of docs/performance.md for that scale and a tenth of it. It exits with 1 if a
+command passes its bound, a sampled row is wrong, or filtering is too slow beside products in memory
+or beside the smaller scale. At a quarter of the real size, FOLDER needs 50 GB, with scratch files.
 """
 
 import argparse
@@ -29,14 +29,16 @@ from gfnn_fast.datasets import papers
 from gfnn_fast.datasets.arrays import Npz
 
 HOPS = (1, 2, 3)
-MOST_TIMES_PRODUCTS = 3
+MOST_TIMES_PRODUCTS, MOST_GROWTH = 3, 1.5
 SAMPLED_ROWS, SAMPLED_COLUMNS = 8, [0, 61, 127]
+# Starting Python is not timed, since that would flatter the growth from the smaller scale.
 COMMAND = """
-import sys
+import sys, time, gfnn_fast.datasets
 from gfnn_fast.cli import main
-sys.stderr = sys.stdout
+sys.stderr, start = sys.stdout, time.perf_counter()
 if main({!r}):
     sys.exit(1)
+print(time.perf_counter() - start)
 """
 
 
@@ -49,12 +51,11 @@ def run(name, arguments, folder, bound):
             lowest.append(shutil.disk_usage(folder).free)
 
     threading.Thread(target=watch_disk).start()
-    start = time.perf_counter()
     try:
         used = footprint(COMMAND.format([*map(str, arguments), "--memory", str(bound)]))
     finally:
         is_done.set()
-    seconds, disk = time.perf_counter() - start, free - min([free, *lowest])
+    seconds, disk = float(used.output.split()[-1]), free - min([free, *lowest])
     notes = re.findall(r"(?m)^ *(for .* rows.*|.* bytes moved.*|accuracy.*)$", used.output)
     cells = f"{seconds:.1f} | {used.anonymous / 1e9:.2f} | {disk / 1e9:.1f} | {'; '.join(notes)}"
     print(f"| {name} | {cells} |", flush=True)
@@ -102,6 +103,34 @@ def products_nanoseconds():
     return 1e9 * statistics.median(seconds[1:]) / (graph.num_edges * x.shape[1] * 2)
 
 
+def whole_job(folder, scale, bound, models):
+    """Print its rows. Returns the time for each edge, column and hop, and whether all is well."""
+    data, graph = folder / f"papers-{scale:g}", folder / "papers.graph"
+    if not (data / "raw/data.npz").exists():
+        papers.write(data, scale)
+    _, held = run(f"{scale:g} | build", ["build", data, "-o", graph], folder, bound)
+    outputs = [folder / f"hop-{hops}.npy" for hops in HOPS]
+    arguments = ["propagate", data, "--edges", graph, "--rows", "labelled", "--dtype", "float16"]
+    for hops, path in zip(HOPS, outputs, strict=True):
+        arguments += ["--filter", f"low:{hops}", "-o", path]
+    seconds, within = run(f"{scale:g} | propagate", arguments, folder, bound)
+    start = time.perf_counter()
+    opened = gf.Graph.open(graph)
+    opening, size = time.perf_counter() - start, graph.stat().st_size / 1e9
+    nanoseconds = 1e9 * seconds / (opened.num_edges * papers.COLUMNS * HOPS[-1])
+    is_right = rows_are_right(data, outputs)
+    print(
+        f"| {scale:g} | open | {opening:.1f} | | | a file of {size:.1f} GB; {nanoseconds:.3f} ns "
+        f"for each edge, column and hop; the sampled rows are {'right' if is_right else 'WRONG'} |",
+        flush=True,
+    )
+    for model in models:
+        arguments = ["train", data, "--edges", graph, "--model", model]
+        held &= run(f"{scale:g} | {model}", arguments, folder, bound)[1]
+    graph.unlink()
+    return nanoseconds, held and within and is_right
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
@@ -109,34 +138,19 @@ def main():
     parser.add_argument("--memory", type=parse_size, default="4GB")
     parser.add_argument("--models", nargs="*", default=["sgc"])
     options = parser.parse_args()
-    folder, bound = options.folder.resolve(), options.memory
+    folder = options.folder.resolve()
     folder.mkdir(exist_ok=True)
     os.environ["TMPDIR"] = str(folder)
-    data, graph = folder / f"papers-{options.scale:g}", folder / "papers.graph"
-    if not (data / "raw/data.npz").exists():
-        papers.write(data, options.scale)
-    graph.unlink(missing_ok=True)
-
-    print("| Command | Seconds | Anonymous (GB) | Disk (GB) | It reports |\n" + "| --- " * 5 + "|")
-    _, held = run("build", ["build", data, "-o", graph], folder, bound)
-    outputs = [folder / f"hop-{hops}.npy" for hops in HOPS]
-    arguments = ["propagate", data, "--edges", graph, "--rows", "labelled", "--dtype", "float16"]
-    for hops, path in zip(HOPS, outputs, strict=True):
-        arguments += ["--filter", f"low:{hops}", "-o", path]
-    seconds, within = run("propagate", arguments, folder, bound)
-    held &= within
-    for model in options.models:
-        held &= run(model, ["train", data, "--edges", graph, "--model", model], folder, bound)[1]
-
-    start = time.perf_counter()
-    edges = gf.Graph.open(graph).num_edges
-    opening = time.perf_counter() - start
-    print(f"\nThe {graph.stat().st_size / 1e9:.1f} GB file opens in {opening:.1f} s.")
-    ours, products = 1e9 * seconds / (edges * papers.COLUMNS * HOPS[-1]), products_nanoseconds()
-    print(f"{ours:.3f} ns for each edge, column and hop; products in memory takes {products:.3f}.")
-    is_right = rows_are_right(data, outputs)
-    print(f"The sampled rows are {'right' if is_right else 'WRONG'}.")
-    return int(not (held and is_right and ours <= MOST_TIMES_PRODUCTS * products))
+    products = products_nanoseconds()
+    print("| Scale | Step | Seconds | Anonymous (GB) | Disk (GB) | Notes |\n" + "| --- " * 6 + "|")
+    small, small_is_well = whole_job(folder, options.scale / 10, options.memory, [])
+    large, is_well = whole_job(folder, options.scale, options.memory, options.models)
+    print(
+        f"\nFor each edge, column and hop, filtering takes {large / products:.2f} times as long as "
+        f"products in memory ({products:.3f} ns), and {large / small:.2f} times as long as a tenth."
+    )
+    is_fast = large <= min(MOST_TIMES_PRODUCTS * products, MOST_GROWTH * small)
+    return int(not (small_is_well and is_well and is_fast))
 
 
 if __name__ == "__main__":

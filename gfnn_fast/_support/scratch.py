@@ -8,8 +8,9 @@ import mmap
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -25,6 +26,15 @@ def is_mapped(array: object) -> bool:
     while isinstance(array, np.ndarray):
         array = array.base
     return isinstance(array, mmap.mmap)
+
+
+def map_whole(file: BinaryIO | Path) -> NDArray[np.uint8]:
+    """The bytes of a file that is about to be read from end to end."""
+    content = np.memmap(file, np.uint8, "r")
+    if isinstance(content.base, mmap.mmap):
+        with suppress(AttributeError, OSError):  # With this advice Linux reads in larger pieces.
+            content.base.madvise(mmap.MADV_HUGEPAGE)
+    return content
 
 
 def blocks(size: int, step: int = _BLOCK_ITEMS) -> Iterator[slice]:

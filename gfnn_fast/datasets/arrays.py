@@ -14,7 +14,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from gfnn_fast._support.files import require_disk, temporary_folder
-from gfnn_fast._support.scratch import is_too_large, spooled
+from gfnn_fast._support.scratch import is_too_large, map_whole, spooled
 from gfnn_fast.datasets.files import DataError, check_declared, check_inflation, reading
 from gfnn_fast.datasets.reader import Reader
 
@@ -88,7 +88,7 @@ class Npz:
         """The member where it lies, without its first bytes, if it is uncompressed and aligned."""
         if member.compress_type != zipfile.ZIP_STORED:
             return None
-        whole = np.memmap(self.path, np.uint8, "r")
+        whole = map_whole(self.path)
         lengths = _LOCAL_HEADER.unpack_from(whole.data, member.header_offset)
         start = member.header_offset + _LOCAL_HEADER.size + sum(lengths)
         if (start + skipped) % alignment:

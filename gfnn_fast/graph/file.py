@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gfnn_fast._support.files import atomic_file, check_writable, require_disk
-from gfnn_fast._support.scratch import blocks
+from gfnn_fast._support.scratch import blocks, map_whole
 from gfnn_fast.graph import format_1, renumbering
 from gfnn_fast.graph.adjacency import (
     MAX_NODES,
@@ -131,7 +131,7 @@ def _write_direction(
 def read(path: str | os.PathLike[str]) -> Contents:
     with open(path, "rb") as file:
         version, checksum = _header(path, file.read(HEADER.size))
-        content = np.asarray(np.memmap(file, np.uint8, "r"))
+        content = np.asarray(map_whole(file))
     origin = Origin(Path(path).resolve(), checksum)
     with _blaming(path):
         if version == 1:

@@ -61,6 +61,8 @@ def spooled_edges(
         room.advance(SHARES.reading * (files.done - reported))
         reported = files.done
 
+    pa.default_memory_pool().release_unused()
+    reader.room = room._replace(memory=room.memory - sum(side.text_bytes for side in sides))
     id_sets, positions = zip(*(side.finish() for side in sides), strict=True)
     arrays = [spool.finish() for spool in ends]
     for array, position in zip(arrays, (positions[0], positions[-1]), strict=True):
@@ -85,7 +87,7 @@ class _Numbering:
     def __init__(self) -> None:
         self._numbers = _native.IdTable()
         self._texts: dict[str, int] | None = None
-        self._text_bytes = 0
+        self.text_bytes = 0
 
     def __len__(self) -> int:
         return len(self._numbers if self._texts is None else self._texts)
@@ -93,7 +95,7 @@ class _Numbering:
     @property
     def bytes(self) -> int:
         """The most that these ids make any step of the build hold."""
-        return BYTES_PER_NODE * len(self) + self._text_bytes
+        return BYTES_PER_NODE * len(self) + self.text_bytes
 
     def number(self, column: Any) -> NDArray[np.int32]:
         if self._texts is None:
@@ -114,7 +116,7 @@ class _Numbering:
         for text in distinct:
             if (number := self._texts.get(text)) is None:
                 number = self._texts[text] = len(self._texts)
-                self._text_bytes += _BYTES_PER_TEXT_ID + _BYTES_PER_LETTER * len(text)
+                self.text_bytes += _BYTES_PER_TEXT_ID + _BYTES_PER_LETTER * len(text)
             numbers.append(number)
         return np.array(numbers, np.int32)
 
