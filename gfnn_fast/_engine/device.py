@@ -159,7 +159,7 @@ def _plan_on(
         matrix.sort_indices()
         starts, columns, values, nodes = (
             torch.from_numpy(each).to(device)
-            for each in (matrix.indptr, matrix.indices, matrix.data, order)
+            for each in (matrix.indptr, matrix.indices, matrix.data, order.copy())
         )
         with warnings.catch_warnings(action="ignore"):  # That CSR tensors are in beta.
             tensor = torch.sparse_csr_tensor(

@@ -49,10 +49,11 @@ def scratch_array(folder: Path, shape: tuple[int, ...], dtype: DTypeLike) -> NDA
         return np.zeros(shape, dtype)
     require_disk([(folder, size)])
     with tempfile.TemporaryFile(dir=folder) as file:
+        file.truncate(size)
         # Writing to a mapped file on a full disk kills the process, so the room is claimed now.
         if hasattr(os, "posix_fallocate"):
             os.posix_fallocate(file.fileno(), 0, size)
-        return np.memmap(file, dtype, "r+" if file.seek(0, os.SEEK_END) else "w+", shape=shape)
+        return np.memmap(file, dtype, "r+", shape=shape)
 
 
 def is_too_large(size: int, memory: int | None) -> bool:

@@ -14,6 +14,7 @@ from gfnn_fast._support.progress import Progress, reporting
 from gfnn_fast.data import Dataset
 from gfnn_fast.datasets import downloads, generators, standins
 from gfnn_fast.datasets.archives import unpacked
+from gfnn_fast.datasets.assembly import ready_made
 from gfnn_fast.datasets.files import DataError, blaming
 from gfnn_fast.datasets.folders import descend, edge_parts, own_files
 from gfnn_fast.datasets.layouts import find_layout
@@ -68,7 +69,7 @@ def load_dataset(source: Any, *, seed: int = 0, progress: bool = True, **options
     if name in GENERATORS:
         _fix_layout(source, "generated data", files, reader)
         data = GENERATORS[name](seed=seed)
-        return reader.finish(replace(data, graph=reader.ready_made(name, data.graph)), name)
+        return reader.finish(replace(data, graph=ready_made(reader, name, data.graph)), name)
     title = name or Path(source).resolve().name
     with _located(source, progress) as path:
         if not (found := find_layout(path)):
@@ -137,7 +138,7 @@ def _read_graph(path: Any, progress: bool, files: dict[str, Any], reader: Reader
         _fix_layout(path, "generated data", files, reader)
         reader.notes.append(generators.SYNTHETIC.format(0))
         graph = standins.graph(name)[0] if name in standins.SHAPES else GENERATORS[name]().graph
-        return reader.finish_graph(reader.ready_made(name, graph))
+        return reader.finish_graph(ready_made(reader, name, graph))
     with _located(path, progress) as place:
         if not (found := find_layout(place)):
             return pipeline.read_graph(Files(**own_files(place) | files), reader)

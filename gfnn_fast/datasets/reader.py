@@ -1,12 +1,8 @@
 """One act of reading: the options that it follows, and the record that it keeps."""
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from gfnn_fast._support.resources import (
     ALWAYS_FREE,
@@ -15,16 +11,11 @@ from gfnn_fast._support.resources import (
     parse_size,
     require_memory,
 )
-from gfnn_fast._support.scratch import is_mapped
 from gfnn_fast.data import Dataset
-from gfnn_fast.datasets.files import DataError, blaming
+from gfnn_fast.datasets.files import DataError
 from gfnn_fast.graph import Graph
-from gfnn_fast.graph.building import AsymmetryError, Builder
-from gfnn_fast.graph.file import Contents
-from gfnn_fast.graph.graph import from_contents, unless_positions, with_reading, without_weights
-from gfnn_fast.graph.ids import checked_ids
-from gfnn_fast.graph.on_disk import Room, build_on_disk
-from gfnn_fast.graph.weights import first_bad_weight
+from gfnn_fast.graph.graph import with_reading
+from gfnn_fast.graph.on_disk import Room
 from gfnn_fast.reading import Encoding, Options, Reading, flag
 
 
@@ -102,55 +93,6 @@ class Reader:
         if unused := [flag(name) for name in names if name in self.given]:
             raise DataError(f"{source} {reason}, so {', '.join(unused)} does not apply")
 
-    def graph(
-        self,
-        source: object,
-        sources: NDArray[Any],
-        targets: NDArray[Any],
-        num_nodes: int,
-        weights: NDArray[Any] | None = None,
-        node_ids: NDArray[Any] | None = None,
-        is_two_way: NDArray[np.bool_] | bool = False,
-    ) -> Graph:
-        """The graph of these pairs, under the options for direction, loops, repeats and weights.
-
-        `is_two_way` marks the pairs that the file declares to have no direction. In a directed
-        graph, each of them is an edge both ways.
-        """
-        weights = None if self.options.unweighted else weights
-        if self.room and is_mapped(sources):
-            with blaming(source):
-                return self._graph_on_disk(
-                    self.room, sources, targets, num_nodes, weights, node_ids
-                )
-        is_two_way = is_two_way | self.is_two_way
-        if self.options.directed and np.any(is_two_way):
-            back = is_two_way & (sources != targets)
-            self.notes.append(f"{source}: {back.sum():,} undirected edges run both ways")
-            sources, targets = np.append(sources, targets[back]), np.append(targets, sources[back])
-            weights = None if weights is None else np.append(weights, weights[back])
-        with blaming(source):
-            return Graph.from_edges(sources, targets, weights, num_nodes, **self._rules(node_ids))
-
-    def _graph_on_disk(
-        self,
-        room: Room,
-        sources: NDArray[Any],
-        targets: NDArray[Any],
-        num_nodes: int,
-        weights: NDArray[Any] | None,
-        node_ids: NDArray[Any] | None,
-    ) -> Graph:
-        options, ids = self.options, unless_positions(checked_ids(node_ids, num_nodes))
-        directed = bool(options.directed)
-        builder = Builder(
-            options.self_loops, options.merge, node_ids, directed and not self.is_two_way
-        )
-        incoming, outgoing, cleaning = build_on_disk(
-            builder, num_nodes, sources, targets, weights, room
-        )
-        return from_contents(Contents(incoming, outgoing, directed, cleaning, ids))
-
     def fits(self, size: int) -> bool:
         """Whether reading may take this many bytes of memory."""
         bound = size if self.memory is None else self.memory
@@ -160,51 +102,6 @@ class Reader:
         if self.memory is not None and size > max(self.memory, ALWAYS_FREE):
             raise over_bound(size, self.memory, f"reading {source}", advice)
         require_memory(size, f"reading {source}", advice)
-
-    def matrix_graph(self, source: object, matrix: Any, node_ids: Any = None) -> Graph:
-        """The graph of a sparse adjacency matrix. The entry (i, j) is an edge from i to j."""
-        if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-            raise DataError(
-                f"{source}: an adjacency matrix must be square, not {matrix.shape}; "
-                "pass --bipartite if its rows and its columns are two kinds of node"
-            )
-        self.check_values(source, matrix)
-        with blaming(source):
-            # The mirror image in a symmetric matrix is no repeat, to be counted or summed.
-            with suppress(AsymmetryError):
-                return Graph.from_scipy(matrix, **self._rules(node_ids))
-            return Graph.from_scipy(matrix, symmetrize=True, **self._rules(node_ids))
-
-    def ready_made(self, source: object, graph: Graph) -> Graph:
-        """A graph that is clean already. It keeps its direction unless an option says otherwise."""
-        options = self.options
-        with blaming(source):
-            if graph.weights is not None and options.unweighted:
-                graph = without_weights(graph)
-            if options.directed is False:
-                return graph.undirected(options.merge, memory=self.memory)
-        if options.directed and not graph.is_directed:
-            self.notes.append(f"{source} is undirected, so every edge runs both ways")
-            return from_contents(graph.contents._replace(is_directed=True))
-        if graph.is_directed:
-            self.choose(directed=True)
-        return graph
-
-    def check_values(self, source: object, matrix: Any) -> None:
-        """Make a sparse matrix's values fit to be weights or refuse them, and record if any is."""
-        if self.options.unweighted:
-            matrix.data = matrix.data != 0
-        if matrix.dtype.kind == "c" or first_bad_weight(matrix.data) is not None:
-            raise DataError(
-                f"{source}: its values would be weights, which must be real, finite and not "
-                "negative; pass --unweighted to take each entry as an edge"
-            )
-        self.found(had_weights=bool(((matrix.data != 0) & (matrix.data != 1)).any()))
-
-    def _rules(self, node_ids: Any) -> dict[str, Any]:
-        options = self.options
-        rules = {"self_loops": options.self_loops, "merge": options.merge, "node_ids": node_ids}
-        return rules | {"directed": bool(options.directed)}
 
     def finish_graph(self, graph: Graph) -> Graph:
         """The graph, carrying the record."""

@@ -29,7 +29,7 @@ from gfnn_fast.graph.adjacency import (
 )
 from gfnn_fast.graph.building import Builder, Cleaning, Merge, SelfLoops
 from gfnn_fast.graph.file import Contents
-from gfnn_fast.graph.ids import IdIndex, PackedText, checked_ids, split_side_ids
+from gfnn_fast.graph.ids import IdIndex, PackedText, checked_ids, split_side_ids, unless_positions
 from gfnn_fast.graph.on_disk import Room, build_on_disk
 from gfnn_fast.graph.parts import induced
 from gfnn_fast.reading import Reading
@@ -273,8 +273,11 @@ def with_reading(graph: Graph, reading: Reading) -> Graph:
 
 
 def without_weights(graph: Graph) -> Graph:
-    rows = graph.outgoing.adjacency._replace(weights=None)
-    return assemble(rows, graph.cleaning, graph.contents.ids, graph.reading, graph.is_directed)
+    """It shares the edges of both directions, which may be mapped."""
+    incoming = outgoing = Direction.of(graph.outgoing.adjacency._replace(weights=None))
+    if not graph.is_symmetric and find_flaw(outgoing.adjacency) is not None:
+        incoming = Direction.of(graph.adjacency._replace(weights=None))
+    return from_contents(graph.contents._replace(incoming=incoming, outgoing=outgoing, origin=None))
 
 
 def assemble(
@@ -322,12 +325,6 @@ def from_contents(contents: Contents, reading: Reading | None = None) -> Graph:
     )
     living_graphs[graph.serial] = graph
     return graph
-
-
-def unless_positions(ids: NDArray[Any] | PackedText | None) -> NDArray[Any] | PackedText | None:
-    if isinstance(ids, np.ndarray) and ids.dtype != object:
-        return None if np.array_equal(ids, np.arange(ids.size)) else ids
-    return ids
 
 
 def _frozen(array: NDArray[_Item]) -> NDArray[_Item]:

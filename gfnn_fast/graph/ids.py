@@ -49,6 +49,13 @@ def checked_ids(given: ArrayLike | None, num_nodes: int | None) -> NDArray[Any] 
     return ids
 
 
+def unless_positions(ids: NDArray[Any] | PackedText | None) -> NDArray[Any] | PackedText | None:
+    """A graph keeps no ids where they are just its positions."""
+    if isinstance(ids, np.ndarray) and ids.dtype != object:
+        return None if np.array_equal(ids, np.arange(ids.size)) else ids
+    return ids
+
+
 def side_id(side: str, own_id: int | str) -> str:
     """A node's id in a two-sided graph, such as "user:7". A side's name has no colon."""
     return f"{side}:{own_id}"

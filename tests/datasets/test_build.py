@@ -16,7 +16,7 @@ import scipy.sparse as sp
 
 import gfnn_fast as gf
 from gfnn_fast.cli import main
-from gfnn_fast.datasets import DataError, reader
+from gfnn_fast.datasets import DataError, assembly
 
 TIGHT = "600kB"  # The lists below then take several blocks and several shelves.
 ROWS = 20_000
@@ -38,8 +38,8 @@ def edge_frame(ids="positions", weighted=False, seed=0):
 @pytest.fixture
 def build(tmp_path, monkeypatch):
     """Builds under a tight bound, and checks that the disk was used and is clean again."""
-    calls, on_disk = [], reader.build_on_disk
-    monkeypatch.setattr(reader, "build_on_disk", lambda *a: calls.append(1) or on_disk(*a))
+    calls, on_disk = [], assembly.build_on_disk
+    monkeypatch.setattr(assembly, "build_on_disk", lambda *a: calls.append(1) or on_disk(*a))
 
     def run(edges, **options):
         before, count = {*tmp_path.iterdir()}, len(calls)

@@ -140,3 +140,10 @@ def test_files_that_are_read_like_a_reversed_graph_are_reversed(tmp_path):
     again = gf.read_graph(path, like=turned.reverse().reading)
     np.testing.assert_array_equal(by_id(again), MATRIX.toarray())
     assert not gf.read_graph(path, like=turned.undirected().reading).is_directed
+
+
+def test_a_saved_graph_loses_its_weights_and_keeps_its_direction(tmp_path):
+    gf.Graph.from_scipy(MATRIX * 3, directed=True).save(tmp_path / "g.graph")
+    graph = gf.read_graph(tmp_path / "g.graph", unweighted=True)
+    np.testing.assert_array_equal(by_id(graph), MATRIX.toarray())
+    np.testing.assert_array_equal(graph.degrees, MATRIX.sum(axis=0))

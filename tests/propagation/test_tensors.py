@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 import torch
+from scipy.linalg import expm
 
-from gfnn_fast import NotEnoughMemoryError, filters, propagate
-from tests.graphs import edgeless
-from tests.oracles import exact_filter, random_graph, relative_error
+from gfnn_fast import Graph, NotEnoughMemoryError, filters, propagate
+from gfnn_fast.learning import propagate as differentiable
+from tests.graphs import directed_matrix, edgeless
+from tests.oracles import directed_laplacian, exact_filter, random_graph, relative_error
 
 GRAPH = random_graph(80, 130, 0, weighted=True)
 X = np.random.default_rng(0).normal(size=(80, 150))
@@ -52,3 +54,28 @@ def test_a_steep_filter_keeps_its_tolerance_in_float32(device, steep, norm):
     result = propagate(GRAPH, x, steep, norm)
     assert result.dtype == torch.float32
     assert relative_error(result.cpu().numpy(), exact_filter(GRAPH, X[:, :3], steep, norm)) < 1e-5
+
+
+@pytest.mark.parametrize("norm", ["rw", "sym", "none"])
+def test_a_directed_graph_and_its_gradient(device, norm):
+    matrix = directed_matrix("sources and sinks", 80, 0, weighted=True)
+    graph = Graph.from_scipy(matrix, directed=True, self_loops="keep")
+    exact = expm(-0.5 * directed_laplacian(matrix, norm).toarray())
+    x = torch.tensor(X, device=device, requires_grad=True)
+    result = differentiable(graph, x, filters.heat(0.5, tol=1e-12), norm=norm)
+    result.backward(x.detach())
+    np.testing.assert_allclose(result.detach().cpu(), exact @ X, atol=1e-10)
+    np.testing.assert_allclose(x.grad.cpu(), exact.T @ X, atol=1e-10)
+
+
+def test_the_type_of_the_result(device):
+    x = torch.tensor(X, dtype=torch.float16, device=device)
+    expected = exact_filter(GRAPH, X.astype(np.float16), LOW)
+    for dtype, tolerance in (torch.float16, 2**-11), (torch.float64, 1e-13):
+        result = propagate(GRAPH, x, LOW, dtype=dtype)
+        assert result.dtype == dtype
+        assert relative_error(result.cpu().numpy(), expected) < tolerance
+    with pytest.raises(ValueError, match="overflow float16"):
+        propagate(GRAPH, 1e6 * x.float(), LOW, dtype=np.float16)
+    with pytest.raises(ValueError, match="dtype must be"):
+        propagate(GRAPH, x, LOW, dtype=torch.bfloat16)

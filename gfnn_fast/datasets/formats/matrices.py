@@ -12,6 +12,7 @@ import scipy.sparse as sp
 
 from gfnn_fast._support.text import listed
 from gfnn_fast.datasets.arrays import Npz, map_npy, read_sparse
+from gfnn_fast.datasets.assembly import graph_of_pairs, ready_made
 from gfnn_fast.datasets.files import DataError, check_declared, read_bytes, reading
 from gfnn_fast.datasets.formats import grids
 from gfnn_fast.datasets.formats import npz_sets as published
@@ -24,7 +25,7 @@ from gfnn_fast.graph import Graph
 
 def saved_graph(path: Path, reader: Reader) -> Network:
     """A saved graph is clean already, and keeps whatever loops it was saved with."""
-    graph = reader.ready_made(path, Graph.open(path))
+    graph = ready_made(reader, path, Graph.open(path))
     reader.found(had_weights=graph.weights is not None)
     return _finished(path, graph, reader)
 
@@ -76,7 +77,9 @@ def npz(path: Path, reader: Reader) -> Network:
     with reading(path):
         columns = {key: pa.array(array) for key, array in others.items()}
     table = Table(str(path), columns, is_array=True)
-    graph = reader.graph(path, pairs[:, 0], pairs[:, 1], len(table) or _counted_nodes(path, pairs))
+    graph = graph_of_pairs(
+        reader, path, pairs[:, 0], pairs[:, 1], len(table) or _counted_nodes(path, pairs)
+    )
     return _finished(path, graph, reader, *([Part("nodes", str(path), table)] if columns else []))
 
 

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from gfnn_fast._support.text import listed
 from gfnn_fast.datasets.arrays import dense_labels
+from gfnn_fast.datasets.assembly import check_values, graph_of_matrix, graph_of_pairs
 from gfnn_fast.datasets.files import DataError, check_declared
 from gfnn_fast.datasets.reader import Reader
 from gfnn_fast.datasets.tables.edges import UNNAMED_SIDES, EdgeList, Side, edge_weights
@@ -49,11 +50,11 @@ def from_matrix(
     """With `bipartite`, the rows are one side and the columns the other."""
     reader.refuse_unused(source, "is no edge list", *_END_OPTIONS, "weight_column")
     if not reader.options.bipartite:
-        return Network(reader.matrix_graph(source, matrix, row_ids), parts, row_ids is None)
+        return Network(graph_of_matrix(reader, source, matrix, row_ids), parts, row_ids is None)
     if parts:
         raise DataError(f"{source} describes one kind of node, so --bipartite does not apply")
     entries = sp.coo_array(matrix)
-    reader.check_values(source, entries)
+    check_values(reader, source, entries)
     entries.eliminate_zeros()
     sides = [
         Side(name, np.arange(size) if ids is None else ids)
@@ -89,7 +90,9 @@ def from_records(
     ]:
         reader.notes.append(f"left out the edges' attributes {listed(unused)}")
     ids = ids_from_text(list(map(str, nodes)))
-    graph = reader.graph(path, ends[:, 0], ends[:, 1], len(nodes), weights, ids, is_two_way)
+    graph = graph_of_pairs(
+        reader, path, ends[:, 0], ends[:, 1], len(nodes), weights, ids, is_two_way
+    )
     about_nodes = _table(path, list(nodes.values()))
     parts = [Part("nodes", str(path), about_nodes, ids=graph.node_ids)]
     return Network(graph, parts if about_nodes.columns else ())

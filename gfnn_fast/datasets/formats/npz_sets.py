@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from gfnn_fast.data import Dataset, Split
 from gfnn_fast.datasets.arrays import Npz, dense_labels, read_sparse
+from gfnn_fast.datasets.assembly import graph_of_matrix, graph_of_pairs
 from gfnn_fast.datasets.files import DataError, blaming
 from gfnn_fast.datasets.reader import Reader
 from gfnn_fast.graph import Graph
@@ -23,9 +24,11 @@ def graph(path: Path, stem: str, reader: Reader) -> Graph:
         edges = archive["edges"]
         if edges.ndim != 2 or edges.shape[1] != 2:
             raise DataError(f"{archive.path}: 'edges' must have two columns, not {edges.shape}")
-        return reader.graph(archive.path, edges[:, 0], edges[:, 1], len(archive["node_labels"]))
+        return graph_of_pairs(
+            reader, archive.path, edges[:, 0], edges[:, 1], len(archive["node_labels"])
+        )
     matrix = read_sparse(archive, str(_prefix(archive, "adj")))
-    return reader.matrix_graph(path, matrix, _names(archive, "node_names"))
+    return graph_of_matrix(reader, path, matrix, _names(archive, "node_names"))
 
 
 def dataset(path: Path, name: str, reader: Reader) -> Dataset:

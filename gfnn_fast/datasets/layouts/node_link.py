@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from gfnn_fast.data import Dataset, Split
 from gfnn_fast.datasets.arrays import map_npy
+from gfnn_fast.datasets.assembly import graph_of_pairs
 from gfnn_fast.datasets.files import DataError, read_json, reading, require
 from gfnn_fast.datasets.formats.network import TWO_WAY
 from gfnn_fast.datasets.formats.node_link import read_document
@@ -35,7 +36,9 @@ def _sage_parts(folder: Path, stem: str, reader: Reader) -> tuple[Graph, list[di
     ]:
         reader.notes.append(f"kept {len(lone):,} nodes that only {id_path.name} names")
     node_ids = ids_from_text([*map(str, ids), *lone])
-    graph = reader.graph(path, links[:, 0], links[:, 1], node_ids.size, None, node_ids, is_two_way)
+    graph = graph_of_pairs(
+        reader, path, links[:, 0], links[:, 1], node_ids.size, None, node_ids, is_two_way
+    )
     return graph, [*nodes, *({"id": key} for key in lone)]
 
 
@@ -75,7 +78,9 @@ def _ppi_parts(folder: Path, reader: Reader) -> tuple[Graph, list[int]]:
         pairs.append(links + sum(sizes))
         sizes.append(len(ids))
     links = np.concatenate(pairs)
-    return reader.graph(folder, links[:, 0], links[:, 1], sum(sizes), is_two_way=is_two_way), sizes
+    return graph_of_pairs(
+        reader, folder, links[:, 0], links[:, 1], sum(sizes), is_two_way=is_two_way
+    ), sizes
 
 
 def ppi_graph(folder: Path, stem: str, reader: Reader) -> Graph:

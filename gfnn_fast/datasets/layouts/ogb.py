@@ -18,6 +18,7 @@ from gfnn_fast._support.scratch import is_too_large, spooled
 from gfnn_fast.data import Dataset, Split
 from gfnn_fast.data.labels import has_fractions, label_array
 from gfnn_fast.datasets.arrays import Npz
+from gfnn_fast.datasets.assembly import graph_of_pairs, ready_made
 from gfnn_fast.datasets.files import DataError, check_declared, read_blocks, reading, require
 from gfnn_fast.datasets.formats.signatures import TEXT
 from gfnn_fast.datasets.formats.sizes import reading_bytes
@@ -57,7 +58,7 @@ def graph(folder: Path, stem: str, reader: Reader) -> Graph:
     check_declared(
         path if path.suffix == ".npz" else folder / _SIZES, nodes, "nodes", ends.shape[1]
     )
-    return reader.graph(path, ends[0], ends[1], nodes)
+    return graph_of_pairs(reader, path, ends[0], ends[1], nodes)
 
 
 def dataset(folder: Path, stem: str, reader: Reader) -> Dataset:
@@ -99,7 +100,7 @@ def _built_earlier(path: Path, folder: Path, nodes: int, reader: Reader) -> Grap
         )
     if reader.options.directed and not built.is_directed:
         raise DataError(f"{path} has lost the directions; build it again with --directed")
-    return reader.ready_made(path, built)
+    return ready_made(reader, path, built)
 
 
 def _room_for(size: int, folder: Path, reader: Reader) -> Room | None:

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gfnn_fast.data import Dataset, Split
+from gfnn_fast.datasets.assembly import graph_of_pairs
 from gfnn_fast.datasets.files import DataError, check_declared, read_bytes, reading, require
 from gfnn_fast.datasets.layouts.pickles import read_pickle
 from gfnn_fast.datasets.reader import Reader
@@ -29,7 +30,7 @@ def graph(folder: Path, stem: str, reader: Reader) -> Graph:
         targets = np.fromiter(chain.from_iterable(neighbours.values()), np.int64)
         num_nodes = int(max(nodes.max(), targets.max(initial=0))) + 1
     check_declared(path, num_nodes, "nodes", targets.size)
-    return reader.graph(path, np.repeat(nodes, counts), targets, num_nodes)
+    return graph_of_pairs(reader, path, np.repeat(nodes, counts), targets, num_nodes)
 
 
 def dataset(folder: Path, stem: str, reader: Reader) -> Dataset:

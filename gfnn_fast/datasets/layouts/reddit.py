@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 from gfnn_fast.data import Dataset, Split
 from gfnn_fast.data.splits import PARTS
 from gfnn_fast.datasets.arrays import Npz, map_npy, read_sparse
+from gfnn_fast.datasets.assembly import graph_of_matrix
 from gfnn_fast.datasets.files import read_json, reading, require
 from gfnn_fast.datasets.reader import Reader
 from gfnn_fast.graph import Graph
 
 
 def _matrix_reader(name: str) -> Callable[[Path, str, Reader], Graph]:
-    return lambda folder, _, reader: reader.matrix_graph(
-        folder / name, read_sparse(Npz(folder / name))
+    return lambda folder, _, reader: graph_of_matrix(
+        reader, folder / name, read_sparse(Npz(folder / name))
     )
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gfnn_fast._support.scratch import blocks, is_mapped
 from gfnn_fast._support.text import listed
+from gfnn_fast.datasets.assembly import graph_of_pairs
 from gfnn_fast.datasets.files import DataError
 from gfnn_fast.datasets.reader import Reader
 from gfnn_fast.datasets.tables import sides
@@ -167,7 +168,7 @@ def _graph(edges: EdgeList, places: list[NDArray[Any]], ids: Ids, reader: Reader
         sources, targets, weights = _renumbered(edges, places[0], places[-1], reader)
         if dropped := edges.sources.size - sources.size:
             reader.notes.append(f"dropped {dropped:,} edges to unknown nodes")
-    return reader.graph(edges.source, sources, targets, ids.size, weights, ids)
+    return graph_of_pairs(reader, edges.source, sources, targets, ids.size, weights, ids)
 
 
 def _renumbered(
