@@ -49,10 +49,11 @@ class Bound:
         except NotEnoughMemoryError as error:
             if error.enough is None:
                 raise
-            others = error.enough + data + ALWAYS_FREE
-            enough = format_size(others + min(self._program, others)).replace(" ", "")
+            # From twice the program's size on, it is charged in full, and the bound holds.
+            others = max(error.enough + data + ALWAYS_FREE, self._program)
+            enough = format_size(others + self._program).replace(" ", "")
             raise NotEnoughMemoryError(
-                f"{error}. With all that the process holds, --memory {enough} will do"
+                f"{error}. With the rest of the process, --memory {enough} will do for this step"
             ) from None
 
 

@@ -2,21 +2,30 @@
 
 import csv
 import sys
-from itertools import chain
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import typer
 
 from gfnn_fast._support.files import atomic_path
 from gfnn_fast._support.resources import thread_count
+from gfnn_fast._support.scratch import blocks
 from gfnn_fast._support.text import escaped
 from gfnn_fast.cli.memory import Bound, MemoryOption
 from gfnn_fast.cli.options import Source, load_data, reads_data
 from gfnn_fast.cli.outputs import check_output
 from gfnn_fast.cli.propagate import ThreadsOption
+from gfnn_fast.cli.rows import RowsOption, rows_named
 from gfnn_fast.cli.train import DeviceOption
+
+if TYPE_CHECKING:
+    from gfnn_fast.graph import Graph
+    from gfnn_fast.learning.estimators import Prediction
+    from gfnn_fast.learning.objectives import Objective
+
+_CELLS_PER_BLOCK = 1 << 17  # Each is a Python object until it is written.
 
 
 @reads_data
@@ -27,6 +36,7 @@ def predict(
     only: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Predict this node only; repeatable.")
     ] = None,
+    rows: RowsOption = None,
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add a column for each class.")
     ] = False,
@@ -37,18 +47,23 @@ def predict(
     """Predict the classes or values of a graph's nodes with a saved model."""
     import torch
 
-    from gfnn_fast.datasets.array_ids import id_columns
     from gfnn_fast.learning.estimators import Estimator
+    from gfnn_fast.learning.inputs.workspace import LEAST_BYTES_PER_NODE
 
-    check_output(output, source, model)
+    if only and rows:
+        raise ValueError("--only and --rows both name the nodes to predict; pass one of them")
+    check_output(output, source, model, *([Path(rows)] if rows else []))
     if output.suffix.lower() not in ("", ".csv", ".txt"):
         raise ValueError(f"predictions are written as CSV, so name {output} NAME.csv")
     torch.set_num_threads(thread_count(threads))
     estimator = Estimator.load(model, device=device)
     bound, like = Bound(memory), estimator.encoding
     data = load_data(source, need_labels=False, need_features=False, like=like, bound=bound)
-    nodes = data.graph.index_of(only) if only else np.arange(data.graph.num_nodes)
-    with bound.step() as working:
+    nodes = data.graph.index_of(only) if only else rows_named(rows, data.graph, data)
+    nodes = np.arange(data.graph.num_nodes) if nodes is None else nodes
+    if not len(nodes):
+        raise ValueError(f"{data.name} has no {f'{rows} rows' if rows else 'nodes'} to predict")
+    with bound.step(LEAST_BYTES_PER_NODE * data.graph.num_nodes) as working:
         estimator.memory = working
         found, objective = estimator.prediction(data, nodes), estimator.objective
     if found.lacks_labels:
@@ -57,12 +72,26 @@ def predict(
         )
     elif estimator.fitted.model.with_labels:
         print(f"  using {estimator.labels_found(data):,} known labels", file=sys.stderr)
-    columns = [(name, ids.tolist()) for name, ids in id_columns(data.graph, nodes).items()]
-    columns += objective.columns(found.rows, found.threshold)
-    columns += objective.probability_columns(found.rows) if probabilities else []
-    columns.append(("label_given", np.isin(nodes, found.given).astype(int).tolist()))
-    names, cells = zip(*columns, strict=True)
     with atomic_path(output) as path, open(path, "w", newline="", encoding="utf-8") as file:
-        rows = chain([names], zip(*cells, strict=True))
-        csv.writer(file).writerows(map(escaped, row) for row in rows)
+        lines = _lines(data.graph, nodes, found, objective, probabilities)
+        csv.writer(file).writerows(map(escaped, line) for line in lines)
     print(f"{output}: predictions for {len(nodes):,} nodes")
+
+
+def _lines(
+    graph: "Graph", nodes: Any, found: "Prediction", objective: "Objective", probabilities: bool
+) -> Iterator[Sequence[Any]]:
+    """The header, and then the cells of each node."""
+    from gfnn_fast.datasets.array_ids import id_columns
+
+    is_given = np.zeros(graph.num_nodes, np.int8)
+    is_given[found.given] = 1
+    for part in blocks(len(nodes), max(_CELLS_PER_BLOCK // objective.width, 1)):
+        columns = [(name, ids.tolist()) for name, ids in id_columns(graph, nodes[part]).items()]
+        columns += objective.columns(found.rows[part], found.threshold)
+        columns += objective.probability_columns(found.rows[part]) if probabilities else []
+        columns.append(("label_given", is_given[nodes[part]].tolist()))
+        names, cells = zip(*columns, strict=True)
+        if part.start == 0:
+            yield names
+        yield from zip(*cells, strict=True)

@@ -15,12 +15,11 @@ from gfnn_fast._engine.laplacian import Norm
 from gfnn_fast.cli.memory import Bound, MemoryOption
 from gfnn_fast.cli.options import Source, load_data, load_graph, reads_data
 from gfnn_fast.cli.outputs import check_array_output, write_ids
+from gfnn_fast.cli.rows import LABELLED_ROWS, RowsOption, rows_named
 
 NormOption = Annotated[Norm, typer.Option(help="Normalisation of the Laplacian.")]
 GammaOption = Annotated[float, typer.Option(help="Weight of the loop added to every node.")]
 ThreadsOption = Annotated[int | None, typer.Option(help="By default, all that are available.")]
-
-_LABELLED_ROWS = ("labelled", "train", "val", "test")
 
 
 @reads_data
@@ -40,12 +39,7 @@ def propagate(
     ] = ["low:2"],  # noqa: B006
     norm: NormOption = "rw",
     gamma: GammaOption = 1.0,
-    rows: Annotated[
-        str | None,
-        typer.Option(
-            help="Keep only these: labelled, train, val, test, or the ids in a .npy file."
-        ),
-    ] = None,
+    rows: RowsOption = None,
     dtype: Annotated[
         Literal["float16", "float32", "float64"] | None,
         typer.Option(help="Type of the results. Sums are in float32 or better."),
@@ -75,7 +69,7 @@ def propagate(
     bound = Bound(memory)
     if source.features is not None and from_zarr:
         graph, x = _with_store(source, source.features, bound)
-        kept = _rows_named(rows, graph, None)
+        kept = rows_named(rows, graph, None)
     else:
         graph, x, kept = _loaded(source, rows, bound)
         x = dask.by_columns(x) if all(stores) else x
@@ -99,26 +93,8 @@ def _loaded(source: Source, rows: str | None, bound: Bound) -> tuple[gf.Graph, A
     if is_array and source.nodes and "columns" not in source.options:
         # The table only names the array's rows.
         source = replace(source, options=source.options | {"ignore": ["*"]})
-    data = load_data(source, need_labels=rows in _LABELLED_ROWS, bound=bound)
-    return data.graph, data.features, _rows_named(rows, data.graph, data)
-
-
-def _rows_named(rows: str | None, graph: gf.Graph, data: "gf.Dataset | None") -> Any:
-    """Positions, or None for all."""
-    from gfnn_fast.datasets.arrays import map_npy
-
-    if rows is None:
-        return None
-    if rows.endswith(".npy"):
-        return graph.index_of(map_npy(Path(rows)).ravel())
-    if rows not in _LABELLED_ROWS or data is None:
-        words = "" if data is None else f"{', '.join(_LABELLED_ROWS)} or "
-        raise ValueError(f"--rows takes {words}a .npy file of ids, not {rows!r}")
-    if rows != "labelled" and not data.splits:
-        raise ValueError(
-            f"{data.name} has no split, so it has no {rows} rows; pass --rows labelled"
-        )
-    return np.flatnonzero(data.labelled) if rows == "labelled" else getattr(data.splits[0], rows)
+    data = load_data(source, need_labels=rows in LABELLED_ROWS, bound=bound)
+    return data.graph, data.features, rows_named(rows, data.graph, data)
 
 
 @contextmanager

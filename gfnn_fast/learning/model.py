@@ -4,15 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gfnn_fast._support.scratch import blocks
 from gfnn_fast.data import Dataset, Features
 from gfnn_fast.learning.inputs.bank import Channel, Signals, View, cut_out, fill_bank, neighbourhood
 from gfnn_fast.learning.inputs.known_labels import KnownLabels
 from gfnn_fast.learning.inputs.scaling import Affine, InputScaling
 from gfnn_fast.learning.inputs.workspace import Array, Workspace
-from gfnn_fast.learning.members import Member, banked_channels
+from gfnn_fast.learning.members import Candidate, Member, banked_channels
 from gfnn_fast.learning.objectives import Objective
 from gfnn_fast.learning.residuals import Correction
 from gfnn_fast.reading import Encoding
+
+_CELLS_PER_BLOCK = 1 << 20  # Of the predictions that are computed at one time.
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,8 @@ class Model:
         if not len(nodes):
             return np.empty((0, self.objective.width), np.float32)
         if known is None or blend.correction is None:
-            return self.combine(self._view(data, features, nodes, known, workspace), blend)
+            view = self._view(data, features, nodes, known, workspace)
+            return self._combine_in_blocks(view, blend, workspace)
         # Residuals need predictions for the labelled nodes too.
         view = self._view(data, features, np.append(nodes, known.positions), known, workspace)
         return self.combine(view[: len(nodes)], blend, view[len(nodes) :])
@@ -117,6 +121,24 @@ class Model:
         weighted = zip(self.members, blend.weights, strict=True)
         return np.asarray(sum(w * one.predict(view, self.objective) for one, w in weighted if w))
 
+    def _combine_in_blocks(self, view: View, blend: Blend, workspace: Workspace) -> Array:
+        """A network that filters for itself would do so again for each block, so it gets one."""
+        step, count = max(_CELLS_PER_BLOCK // self.objective.width, 1), len(view.nodes)
+        if count <= step or any(one.banked != one.channels for one in self._used(blend)):
+            return self.combine(view, blend)
+        # Values are float64, unlike the workspace's arrays, but have only one column.
+        is_value = self.objective.task == "regression"
+        rows = np.empty((count, 1)) if is_value else workspace.empty(count, self.objective.width)
+        for part in blocks(count, step):
+            rows[part] = self.combine(view[part], blend)
+        return rows
+
+    def _used(self, blend: Blend) -> list[Candidate]:
+        is_used = np.array(blend.weights) > 0
+        if blend.correction is not None:
+            is_used |= np.array(self.without_labels.weights) > 0
+        return [one.candidate for one, kept in zip(self.members, is_used, strict=True) if kept]
+
     def _view(
         self,
         data: Dataset,
@@ -127,11 +149,7 @@ class Model:
     ) -> View:
         """The bank of `nodes`, from no more of the graph than their filters reach."""
         graph, blend = data.graph, self.blend_for(known, data.graph.num_nodes)
-        is_used = np.array(blend.weights) > 0
-        if blend.correction is not None:
-            is_used |= np.array(self.without_labels.weights) > 0
-        used = [one.candidate for one, kept in zip(self.members, is_used, strict=True) if kept]
-        near = np.arange(graph.num_nodes)
+        used, near = self._used(blend), np.arange(graph.num_nodes)
         is_local = not any(c.depends_on_whole_graph for one in used for c in one.channels)
         if is_local and blend.correction is None:
             near = neighbourhood(graph, nodes, max(one.hops(graph) for one in used))

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 import gfnn_fast as gf
 from gfnn_fast.cli import main, memory
+from gfnn_fast.learning import model
 from tests.oracles import random_graph, sparse_laplacian
 
 NODES = 20_000
@@ -74,6 +75,28 @@ def test_rows_by_id_come_with_their_ids(x, capsys):
         assert message in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_predictions_are_made_and_written_in_blocks(x, monkeypatch, task):
+    np.save("x.npy", x[:, :8])
+    pd.DataFrame({"id": IDS}).to_csv("x.ids.csv", index=False)
+    pd.DataFrame({"id": IDS[:2000], "y": np.arange(2000) % 200}).to_csv("y.csv", index=False)
+    files = ["g.graph", "--features", "x.npy", "--label-file", "y.csv", "--task", task]
+    assert main(["train", *files, "--model", "sgc", "--epochs", "1", "--save", "m"]) == 0
+    monkeypatch.setattr(model, "_CELLS_PER_BLOCK", 200 * NODES)
+    assert main(["predict", "m", *files, "-o", "whole.csv"]) == 0
+    monkeypatch.setattr(model, "_CELLS_PER_BLOCK", 7_000)
+    tracemalloc.start()
+    status = main(["predict", "m", *files, "-o", "blocks.csv", "--memory", "16MB"])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert status == 0
+    assert peak < 16e6  # The probabilities alone are as large.
+    whole = pd.read_csv("whole.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("blocks.csv"), whole)
+    assert main(["predict", "m", *files, "-o", "some.csv", "--rows", "labelled"]) == 0
+    pd.testing.assert_frame_equal(pd.read_csv("some.csv"), whole[:2000])
+
+
 MIB = 2**20
 
 
@@ -96,13 +119,14 @@ def test_a_step_gets_what_the_process_does_not_hold(monkeypatch, size, data, lef
         assert working == left
 
 
-@pytest.mark.parametrize("least", [20 * MIB, 500 * MIB])
-def test_a_refusal_names_a_bound_that_will_do(monkeypatch, least):
+@pytest.mark.parametrize(("least", "given"), [(20 * MIB, 128 * MIB), (500 * MIB, 516 * MIB)])
+def test_a_refusal_names_a_bound_that_will_do(monkeypatch, least, given):
+    """The program is charged 128 MiB, and a bound below twice that could be passed."""
     monkeypatch.setattr(memory, "anonymous_memory", lambda: 100 * MIB)
     with pytest.raises(gf.NotEnoughMemoryError) as raised, memory.Bound("30MB").step(least):
         pass
     with memory.Bound(re.search(r"--memory (\S+) will do", str(raised.value))[1]).step() as working:
-        assert least <= working < least + 20 * MIB
+        assert given <= working < given + 4 * MIB
 
 
 def test_what_cannot_be_mapped_is_refused_before_it_is_read(x, capsys):

@@ -10,8 +10,8 @@ from gfnn_fast.datasets.arrays import Npz, map_npy
 from gfnn_fast.datasets.files import COMPRESSED, reading
 from gfnn_fast.datasets.formats.signatures import TEXT
 
-# These come from the measured peaks of edge lists that are joined to features.
-_COPIES_OF_TEXT, _BYTES_PER_LINE = 3, 24
+# These come from the measured peaks of weighted edge lists that are joined to features.
+_COPIES_OF_TEXT, _BYTES_PER_LINE = 3, 48
 _BYTES_PER_CELL = 24
 _COPIES_OF_STORED = 3  # Of what a Parquet or .npz file holds, once it is inflated.
 _SAMPLE_BYTES = 1 << 20
