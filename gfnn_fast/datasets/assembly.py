@@ -1,6 +1,7 @@
 """Making the graph that a reader's options ask for: from pairs, a matrix, or a finished graph."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -92,12 +93,22 @@ def ready_made(reader: Reader, source: object, graph: Graph) -> Graph:
             graph = without_weights(graph)
         if options.directed is False:
             return graph.undirected(options.merge, memory=reader.memory)
-    if options.directed and not graph.is_directed:
+    if reader.given.get("directed") and not graph.is_directed:
         reader.notes.append(f"{source} is undirected, so every edge runs both ways")
         return from_contents(graph.contents._replace(is_directed=True))
-    if graph.is_directed:
-        reader.choose(directed=True)
+    reader.choose(directed=graph.is_directed or None)
     return graph
+
+
+def graph_of_file(reader: Reader, path: Path) -> Graph:
+    """The graph in a graph file, which cannot give back directions that building it dropped."""
+    graph = Graph.open(path)
+    if reader.given.get("directed") and not graph.is_directed and graph.one_way_edges:
+        raise DataError(
+            f"{path} has lost the directions of {graph.one_way_edges:,} edges; "
+            "build it again with --directed, or leave out --directed here"
+        )
+    return ready_made(reader, path, graph)
 
 
 def check_values(reader: Reader, source: object, matrix: Any) -> None:

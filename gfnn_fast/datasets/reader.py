@@ -108,8 +108,23 @@ class Reader:
         self.found(options=self.options, one_way_edges=graph.one_way_edges)
         self.found(direction="directed" if graph.is_directed else "undirected")
         self.found(files=tuple(self.files), notes=tuple(self.notes))
-        graph = with_reading(graph, self.record)
-        return graph.reverse() if self.earlier and self.earlier.direction == "reversed" else graph
+        return self._as_earlier(with_reading(graph, self.record))
+
+    def _as_earlier(self, graph: Graph) -> Graph:
+        """Repeat the `reverse` or the `undirected` that followed the earlier reading."""
+        if self.earlier is None:
+            return graph
+        if self.earlier.direction == "undirected" and self.is_inherited("directed"):
+            return graph.undirected(self.earlier.opposites, memory=self.memory)
+        if self.earlier.direction != "reversed" or graph.is_symmetric:
+            return graph
+        if self.record.format == "graph file":
+            raise DataError(
+                "the earlier graph was turned with reverse(), and a graph file may have been saved "
+                "before or after that; give the edge list, or save the reversed graph and train on "
+                "that file. To take this file as it stands, pass like=reading.reversed()"
+            )
+        return graph.reverse()
 
     def finish(self, data: Dataset, name: str) -> Dataset:
         """The data set, with the record on its graph."""

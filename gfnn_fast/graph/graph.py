@@ -150,7 +150,7 @@ class Graph:
         builder = Builder("keep", merge, self.node_ids if self.has_own_ids else None)
         if not self.is_directed:
             return self
-        ids, reading = self.contents.ids, self.reading and self.reading.undirected()
+        ids, reading = self.contents.ids, self.reading and self.reading.undirected(merge)
         bound = None if memory is None else parse_size(memory)
         size = _UNDIRECTED_BYTES_PER_EDGE * self.indices.size
         if size <= ALWAYS_FREE or not is_too_large(size, bound):

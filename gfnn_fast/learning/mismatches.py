@@ -31,7 +31,13 @@ def suited(fitted: Fitted, data: Dataset) -> Dataset:
 
 
 def _counts_repeats(reading: Reading) -> bool:
-    return reading.options.merge == "sum" and not reading.had_weights
+    return "sum" in (reading.options.merge, reading.opposites) and not reading.had_weights
+
+
+def _needs_reversing(trained: Reading, now: Reading | None) -> bool:
+    """A graph file or a graph of the user's own making may be reversed already."""
+    is_as_listed = now is not None and now.direction == "directed" and now.format != "graph file"
+    return trained.direction == "reversed" and is_as_listed
 
 
 def _check_direction(fitted: Fitted, graph: Graph) -> None:
@@ -41,6 +47,11 @@ def _check_direction(fitted: Fitted, graph: Graph) -> None:
         raise ValueError(
             "the model was trained on edges that run both ways, and this graph is directed; use "
             "graph.undirected(), pass --no-directed, or train a model on the directed graph"
+        )
+    if _needs_reversing(fitted.record, graph.reading) and not graph.is_symmetric:
+        raise ValueError(
+            "the model was trained on the reverse() of the graph that was read, and this one is "
+            "not reversed; use graph.reverse(), or read it with like=model.reading"
         )
     most = _MUTUAL_BY_CHANCE if graph.is_directed else 0
     if fitted.is_directed and graph.is_symmetric and graph.indices.size > most:

@@ -3,7 +3,7 @@
 import json
 import shlex
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from gfnn_fast._support.text import printable
 from gfnn_fast.reading.encoding import Encoding
@@ -16,9 +16,9 @@ class Reading:
 
     format: str
     options: Options = field(default_factory=Options)  # Those given, and those recognised.
-    direction: str = (
-        "undirected"  # Or "directed", or "reversed" once `Graph.reverse` has turned it.
-    )
+    # It is "undirected", "directed", or "reversed" once `Graph.reverse` has turned the graph.
+    direction: str = "undirected"
+    opposites: Literal["sum", "max", "mean"] | None = None  # The merge of `Graph.undirected`.
     one_way_edges: int = 0  # The edges that were listed without their reverse.
     sides: tuple[str, ...] = ()  # The names of a two-sided graph's sides.
     class_names: tuple[str, ...] = ()
@@ -33,15 +33,15 @@ class Reading:
     def without_details(self) -> "Reading":
         """What reading other files needs, without the notes, which may name files and nodes."""
         kept = ("format", "options", "direction", "sides", "class_names", "had_weights")
-        return Reading(**{name: getattr(self, name) for name in kept})
+        return Reading(**{name: getattr(self, name) for name in kept}, opposites=self.opposites)
 
     def reversed(self) -> "Reading":
         """The record of the same directed files, with every edge turned round."""
         return replace(self, direction="directed" if self.direction == "reversed" else "reversed")
 
-    def undirected(self) -> "Reading":
-        """The record of the same files, read without their directions."""
-        return replace(self, direction="undirected", options=replace(self.options, directed=False))
+    def undirected(self, merge: Literal["sum", "max", "mean"] | None) -> "Reading":
+        """The record of the same directed files, whose opposite edges were then merged."""
+        return replace(self, direction="undirected", opposites=merge)
 
     def lines(self) -> list[str]:
         """The record in words. The first line has the options as a command takes them."""
@@ -54,6 +54,7 @@ class Reading:
                 words += [f"{flag(name)} {shlex.quote(one)}" for one in values]
         options = f" with {' '.join(words)}" if words else ""
         summary = f"read as {self.direction} {self.format}{options}"
+        summary += f", and then undirected(merge={self.opposites!r})" if self.opposites else ""
         return [printable(line) for line in (summary, *self.files, *self.notes)]
 
     def __str__(self) -> str:

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 import gfnn_fast as gf
 from gfnn_fast.cli import main
+from gfnn_fast.datasets import DataError
 from gfnn_fast.integrations.networkx import from_networkx
 from tests.datasets import writers
 
@@ -75,7 +76,7 @@ def test_directions_are_kept_when_asked(tmp_path, name):
     assert gf.read_graph(path).is_directed == (name == "g.graph")
 
 
-@pytest.mark.parametrize("name", DECLARING)
+@pytest.mark.parametrize("name", [name for name in DECLARING if name != "g.graph"])
 def test_an_edge_that_is_declared_undirected_runs_both_ways(tmp_path, name):
     DECLARING[name](network(nx.Graph), tmp_path / name)
     graph = gf.read_graph(tmp_path / name, directed=True, merge="sum")
@@ -140,6 +141,50 @@ def test_files_that_are_read_like_a_reversed_graph_are_reversed(tmp_path):
     again = gf.read_graph(path, like=turned.reverse().reading)
     np.testing.assert_array_equal(by_id(again), MATRIX.toarray())
     assert not gf.read_graph(path, like=turned.undirected().reading).is_directed
+
+
+def test_a_graph_file_is_not_reversed_on_a_guess(tmp_path):
+    LISTING["g.npy"](tmp_path / "g.npy")
+    turned = gf.read_graph(tmp_path / "g.npy", directed=True).reverse()
+    turned.save(path := tmp_path / "turned.graph")
+    with pytest.raises(DataError, match="saved before or after"):
+        gf.read_graph(path, like=turned.reading)
+    as_it_stands = gf.read_graph(path, like=turned.reading.reversed())
+    np.testing.assert_array_equal(by_id(as_it_stands), MATRIX.T.toarray())
+
+
+@pytest.mark.parametrize(("merge", "weight"), [("sum", 8), ("max", 5), ("mean", 4)])
+def test_opposite_edges_are_merged_again_as_they_were(tmp_path, merge, weight):
+    edges = pd.DataFrame({"source": [0, 0, 1], "target": [1, 1, 0], "weight": [1, 2, 5]})
+    directed = gf.read_graph(edges, directed=True, merge="sum")
+    merged = directed.undirected(merge)
+    directed.save(tmp_path / "directed.graph")
+    merged.save(tmp_path / "merged.graph")
+    for source in edges, tmp_path / "directed.graph", tmp_path / "merged.graph":
+        again = gf.read_graph(source, like=merged.reading)
+        assert not again.is_directed
+        assert again.weights.tolist() == [weight, weight]
+    assert f"undirected(merge={merge!r})" in str(gf.read_graph(edges, like=merged.reading).reading)
+
+
+def test_a_graph_file_cannot_give_back_its_directions(tmp_path):
+    LISTING["g.npy"](tmp_path / "g.npy")
+    gf.build_graph(tmp_path / "g.npy", tmp_path / "g.graph")
+    with pytest.raises(DataError, match="lost the directions of 3 edges"):
+        gf.read_graph(tmp_path / "g.graph", directed=True)
+    gf.Graph.from_scipy(BOTH_WAYS).save(tmp_path / "g.graph")
+    graph = gf.read_graph(tmp_path / "g.graph", directed=True)
+    assert graph.is_directed
+    np.testing.assert_array_equal(by_id(graph), BOTH_WAYS)
+
+
+@pytest.mark.parametrize("last", ["x", np.uint64(2**63 - 1)])
+def test_gephi_ends_of_two_types(last):
+    targets = np.array([2, last], type(last))
+    edges = pd.DataFrame({"source": np.int32([1, 2]), "target": targets})
+    graph = gf.read_graph(edges.assign(type=["Undirected", "Directed"]), directed=True)
+    pairs = graph.node_ids[np.column_stack(graph.to_scipy().nonzero())].astype(str).tolist()
+    assert sorted(pairs) == [["1", "2"], ["2", "1"], ["2", str(last)]]
 
 
 def test_a_saved_graph_loses_its_weights_and_keeps_its_direction(tmp_path):

@@ -283,6 +283,25 @@ def test_the_other_kind_of_graph_is_refused(model, tmp_path):
         quick(model).fit(plain).predict(data)
 
 
+@pytest.mark.parametrize("step", ["reverse", "sum", "max"])
+def test_a_model_repeats_what_was_done_to_its_graph_after_reading(step, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    edges = pd.DataFrame(rng.integers(0, 60, (600, 2)), columns=["source", "target"])
+    edges.to_csv("edges.csv", index=False)
+    nodes = pd.DataFrame(rng.standard_normal((60, 2)), columns=["x", "y"])
+    nodes.to_csv("nodes.csv", index_label="id")
+    read = gf.read_tables("edges.csv", "nodes.csv", label="y", directed=True, merge="sum")
+    graph = read.graph.reverse() if step == "reverse" else read.graph.undirected(step)
+    data = replace(read, graph=graph)
+    model = NodeRegressor("sgc", epochs=5).fit(data)
+    model.save("m")
+    assert not main(["predict", "m", "--edges", "edges.csv", "--nodes", "nodes.csv", "-o", "o.csv"])
+    np.testing.assert_allclose(pd.read_csv("o.csv").prediction, model.predict(data), atol=1e-5)
+    with pytest.raises(ValueError, match=r"use graph\.(reverse|undirected)"):
+        model.predict(read)
+
+
 def test_a_model_of_the_features_alone_takes_either():
     data = told_by_sources()
     model = quick("mlp").fit(data)

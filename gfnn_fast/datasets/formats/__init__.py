@@ -67,7 +67,8 @@ def open_network(source: Any, reader: Reader) -> Network:
     with only_file(Path(source)) as path:
         kind = _edge_format(path, reader)
         advice = "save it as a plain edge list, and " if kind not in STREAMED else ""
-        advice += f"make a graph file of it first: gfnn build {source} -o NAME.graph"
+        advice += "make a graph file of it first, with the same options for reading its edges: "
+        advice += f"gfnn build {source} -o NAME.graph"
         reader.require_fit(source, reading_bytes(path, kind), advice)
         if kind not in _NETWORKS:
             return grids.network(_table(path, kind, "edges", reader), reader)

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 
 from gfnn_fast._support.text import listed
 from gfnn_fast.datasets.arrays import Npz, map_npy, read_sparse
-from gfnn_fast.datasets.assembly import graph_of_pairs, ready_made
+from gfnn_fast.datasets.assembly import graph_of_file, graph_of_pairs
 from gfnn_fast.datasets.files import DataError, check_declared, read_bytes, reading
 from gfnn_fast.datasets.formats import grids
 from gfnn_fast.datasets.formats import npz_sets as published
@@ -25,7 +25,7 @@ from gfnn_fast.graph import Graph
 
 def saved_graph(path: Path, reader: Reader) -> Network:
     """A saved graph is clean already, and keeps whatever loops it was saved with."""
-    graph = ready_made(reader, path, Graph.open(path))
+    graph = graph_of_file(reader, path)
     reader.found(had_weights=graph.weights is not None)
     return _finished(path, graph, reader)
 

@@ -18,7 +18,7 @@ from gfnn_fast._support.scratch import is_too_large, spooled
 from gfnn_fast.data import Dataset, Split
 from gfnn_fast.data.labels import has_fractions, label_array
 from gfnn_fast.datasets.arrays import Npz
-from gfnn_fast.datasets.assembly import graph_of_pairs, ready_made
+from gfnn_fast.datasets.assembly import graph_of_file, graph_of_pairs
 from gfnn_fast.datasets.files import DataError, check_declared, read_blocks, reading, require
 from gfnn_fast.datasets.formats.signatures import TEXT
 from gfnn_fast.datasets.formats.sizes import reading_bytes
@@ -92,15 +92,13 @@ def _node_count(folder: Path) -> int:
 
 
 def _built_earlier(path: Path, folder: Path, nodes: int, reader: Reader) -> Graph:
-    built = Graph.open(path)
+    built = graph_of_file(reader, path)
     if built.num_nodes != nodes or built.has_own_ids:
         raise DataError(
             f"{path} does not have the {nodes:,} nodes of {folder}; "
             f"make it with gfnn build {folder} -o NAME.graph"
         )
-    if reader.options.directed and not built.is_directed:
-        raise DataError(f"{path} has lost the directions; build it again with --directed")
-    return ready_made(reader, path, built)
+    return built
 
 
 def _room_for(size: int, folder: Path, reader: Reader) -> Room | None:

@@ -191,6 +191,8 @@ def _with_both_ways(table: Table, source: str, target: str) -> Table:
         return table
     both = table.take(np.append(np.arange(len(table)), rows))
     is_added, ends = pa.array(np.arange(len(both)) >= len(table)), both.columns
+    if ends[source].type != ends[target].type:
+        ends = {name: both.text(name) for name in (source, target)}
     swapped = {
         source: pc.if_else(is_added, ends[target], ends[source]),
         target: pc.if_else(is_added, ends[source], ends[target]),

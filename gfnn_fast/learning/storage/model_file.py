@@ -50,9 +50,11 @@ class Fitted:
     def record(self) -> Reading:
         """How to read files to predict on. It names the direction, as a file may have one."""
         record = self.reading or Reading("data", Options(task=self.model.objective.task))
-        if not (self.is_directed or record.options.directed):
-            return record.undirected()
-        return replace(record, direction="directed", options=replace(record.options, directed=True))
+        if record.options.directed:
+            return record
+        options = replace(record.options, directed=self.is_directed)
+        direction = "directed" if self.is_directed else "undirected"
+        return replace(record, direction=direction, options=options)
 
 
 def write(path: Path, fitted: Fitted, options: dict[str, Any]) -> None:
