@@ -22,23 +22,23 @@ find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS cpp/*/*.cpp)
-list(FILTER sources EXCLUDE REGEX "hop/kernel.cpp$")
+list(FILTER sources EXCLUDE REGEX "/kernel.cpp$")
 pybind11_add_module(_native NO_EXTRAS ${sources})
 target_link_libraries(_native PRIVATE Threads::Threads)
 
-# The kernel is built once for each instruction set. kernel.cpp says why the compiler must not fuse
-# multiply-adds. It is vectorised by hand; the compiler's own attempt halves one column's speed.
-function(add_kernel name)
-  add_library(${name} OBJECT cpp/hop/kernel.cpp)
-  target_compile_definitions(${name} PRIVATE GFNN_KERNEL=${name})
+# The kernels are built once for each instruction set. hop/kernel.cpp says why the compiler must not
+# fuse multiply-adds. They are vectorised by hand; the compiler's attempt halves one column's speed.
+function(add_kernels name)
+  add_library(${name} OBJECT cpp/hop/kernel.cpp cpp/blocks/kernel.cpp)
+  target_compile_definitions(${name} PRIVATE GFNN_KERNEL=${name}_kernel GFNN_BLOCKS=${name}_blocks)
   target_compile_options(${name} PRIVATE -ffp-contract=off -fno-tree-vectorize ${ARGN})
   target_link_libraries(_native PRIVATE ${name})
 endfunction()
 
-add_kernel(baseline_kernel)
+add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_kernel(avx2_kernel -mavx2 -mfma -mf16c)
-  add_kernel(avx512_kernel -mavx512f -mavx2 -mfma -mf16c)
+  add_kernels(avx2 -mavx2 -mfma -mf16c)
+  add_kernels(avx512 -mavx512f -mavx2 -mfma -mf16c)
   target_compile_definitions(_native PRIVATE GFNN_X86)
 endif()
 

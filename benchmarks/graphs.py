@@ -3,8 +3,11 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pooch
 import pytest
+from scipy.spatial import KDTree
+from sklearn.datasets import make_swiss_roll
 
 import gfnn_fast as gf
 from gfnn_fast.datasets import standins
@@ -29,3 +32,17 @@ def load_graph(name, **options):
     if not path.exists():
         pytest.skip(f"{path} is missing")
     return gf.read_graph(path, **options)
+
+
+def nearest_neighbours(shape, nodes, neighbours=10):
+    """The largest component of the graph that joins random points to their nearest neighbours."""
+    rng = np.random.default_rng(0)
+    if shape == "swiss-roll":
+        points = make_swiss_roll(nodes, random_state=0)[0]
+    else:
+        # The points stray from the line by about their spacing, and come in no order.
+        points = np.column_stack([rng.permutation(nodes), np.zeros(nodes)])
+        points += rng.standard_normal(points.shape)
+    nearest = KDTree(points).query(points, neighbours + 1, workers=-1)[1][:, 1:]
+    graph = gf.Graph.from_edges(np.arange(nodes).repeat(neighbours), nearest.ravel())
+    return graph.subgraph(graph.components == np.bincount(graph.components).argmax())

@@ -13,6 +13,38 @@ Built: TypeAlias = tuple[Csr, int, int, int, tuple[int, int] | None]
 Pairs: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64] | None]
 Report: TypeAlias = Callable[[float], None] | None
 
+# cpp/bindings/blocks.cpp
+
+SPARSE_COLUMN_STEP: int
+
+def cross(
+    left: NDArray[np.float64], right: NDArray[np.float64], threads: int
+) -> NDArray[np.float64]: ...
+def combine(
+    block: NDArray[np.float64],
+    combinations: NDArray[np.float64],
+    out: NDArray[np.float64],
+    keep: float,
+    threads: int,
+) -> None: ...
+
+class SparseMatrix:
+    def __init__(
+        self,
+        indptr: NDArray[np.int64],
+        indices: NDArray[np.int32],
+        values: NDArray[Any],
+        columns: int,
+    ) -> None: ...
+    def multiply(
+        self,
+        x: NDArray[Any],
+        out: NDArray[Any],
+        scale: float,
+        addends: Sequence[tuple[NDArray[Any], NDArray[Any]]],
+        threads: int,
+    ) -> None: ...
+
 # cpp/bindings/graph.cpp
 
 FAR: int
@@ -57,6 +89,8 @@ def count_one_way(graph: Csr, transpose: Csr, threads: int) -> int: ...
 def count_loops(graph: Csr) -> int: ...
 def degrees(graph: Csr, threads: int) -> tuple[NDArray[np.float64], float, float, float, int]: ...
 def components(graph: Csr) -> NDArray[np.int32]: ...
+def breadth_first(graph: Csr) -> tuple[NDArray[np.int32], int]: ...
+def aggregates(graph: Csr) -> tuple[NDArray[np.int32], int]: ...
 def community_order(graph: Csr, transpose: Csr | None, threads: int) -> NDArray[np.int32]: ...
 def ordering_bytes(nodes: int) -> int: ...
 
@@ -68,6 +102,7 @@ WIDEST_ROW_BYTES: int
 def padded_row_bytes(bytes: int) -> int: ...
 def chosen_instruction_set() -> str: ...
 def instruction_sets() -> list[str]: ...
+def round_totals() -> tuple[int, int, float]: ...
 def lay_out(
     graph: Csr,
     row_sums: NDArray[np.float64],
@@ -115,6 +150,7 @@ class Operator:
         panel_scale: NDArray[np.float64] | None,
         item_bytes: int,
         row_bytes: int,
+        cache_bytes: int,
     ) -> None: ...
     def add_dots(
         self,
@@ -153,6 +189,8 @@ class LanczosResult:
 def lanczos(
     *,
     polynomial: Recurrence,
+    rough_polynomial: Recurrence | None,
+    longest_rough_product: float,
     basis: NDArray[np.float64],
     locked: int,
     wanted: int,

@@ -1,4 +1,9 @@
+import os
+
 import pytest
+
+# The tests expect certain layouts, so they and their child processes plan for one set of caches.
+os.environ["GFNN_CACHE_SIZES"] = "1MiB,32MiB"
 
 
 @pytest.fixture(params=["native", "csr on cpu", "cuda"])

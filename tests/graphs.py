@@ -48,9 +48,21 @@ def graded_path(n, decades, shuffled=False):
 
 def heavy_tailed(n, bandwidth):
     """Gaussian weights on 10 neighbours, which all but cut the outliers off."""
-    points = np.random.default_rng(0).standard_t(3, (n, 10))
+    return _joined(np.random.default_rng(0).standard_t(3, (n, 10)), bandwidth)
+
+
+def nearest_neighbours(n, dimensions, bandwidth=None, outliers=False):
+    """The largest component of 10 neighbours of random points, with Gaussian weights or none."""
+    rng = np.random.default_rng(n)
+    points = rng.standard_normal((n, dimensions)) if outliers else rng.random((n, dimensions))
+    graph = _joined(points, bandwidth)
+    return graph.subgraph(graph.components == np.bincount(graph.components).argmax())
+
+
+def _joined(points, bandwidth):
+    n = len(points)
     distances, neighbours = (each[:, 1:].ravel() for each in KDTree(points).query(points, 11))
-    weights = np.exp(-((distances / (bandwidth * np.median(distances))) ** 2))
+    weights = np.exp(-((distances / ((bandwidth or np.inf) * np.median(distances))) ** 2))
     matrix = sp.csr_array((weights, (np.repeat(np.arange(n), 10), neighbours)), shape=(n, n))
     return Graph.from_scipy(matrix.maximum(matrix.T))
 

@@ -6,6 +6,7 @@
 
 namespace gfnn {
 
+void bind_blocks(pybind11::module_& module);
 void bind_graph(pybind11::module_& module);
 void bind_hop(pybind11::module_& module);
 void bind_lanczos(pybind11::module_& module);

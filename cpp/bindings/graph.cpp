@@ -2,6 +2,7 @@
 #include "bindings/bindings.h"
 #include "bindings/call.h"
 #include "bindings/views.h"
+#include "graph/aggregation.h"
 #include "graph/cleaning.h"
 #include "graph/components.h"
 #include "graph/distances.h"
@@ -157,6 +158,24 @@ Array<int32_t> components(const CsrArrays& arrays) {
   return labels;
 }
 
+py::tuple breadth_first(const CsrArrays& arrays) {
+  const Csr graph = view_csr(arrays);
+  Array<int32_t> order(graph.rows);
+  int32_t* out = order.mutable_data();
+  const int64_t depth =
+      run_on_team(1, [&](Team& team) { return order_by_distance(graph, out, team); });
+  return py::make_tuple(order, depth);
+}
+
+py::tuple aggregates(const CsrArrays& arrays) {
+  const Csr matrix = view_csr(arrays);
+  require(matrix.weights, "the matrix has no values");
+  Array<int32_t> labels(matrix.rows);
+  int32_t* out = labels.mutable_data();
+  const int32_t count = run_on_team(1, [&](Team& team) { return aggregate(matrix, out, team); });
+  return py::make_tuple(labels, count);
+}
+
 Array<int32_t> community_order(const CsrArrays& arrays, const std::optional<CsrArrays>& transposed,
                                int threads) {
   const Csr graph = view_csr(arrays), transpose = view_like(transposed.value_or(arrays), graph);
@@ -200,6 +219,8 @@ void bind_graph(py::module_& module) {
   module.def("count_one_way", one_way, graph, transpose, "threads"_a);
   module.def("degrees", degrees, graph, "threads"_a);
   module.def("components", components, graph);
+  module.def("breadth_first", breadth_first, graph);
+  module.def("aggregates", aggregates, graph);
   module.def("community_order", community_order, graph, transpose, "threads"_a);
   module.def("ordering_bytes", ordering_bytes, "nodes"_a);
 }

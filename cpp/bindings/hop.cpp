@@ -48,22 +48,14 @@ HeldPlan make_plan(const CsrArrays& arrays, const Array<double>& row_sums,
           run_on_team(threads, [&](Team& team) { return Plan(graph, sums, nodes, shape, team); })};
 }
 
-// A vector of weights as shares of their rows.
-char* view_shares(const py::array& shares, int64_t entries) {
-  require_item_bytes(float_bytes(shares));
-  const int flags = py::array::c_style | py::detail::npy_api::NPY_ARRAY_ALIGNED_;
-  require(shares.ndim() == 1 && shares.size() == entries && (shares.flags() & flags) == flags,
-          "the shares have the wrong shape");
-  return static_cast<char*>(const_cast<void*>(shares.data()));
-}
-
 HeldPlan adopt_plan(const Array<int32_t>& order, const Array<int32_t>& positions,
                     const Array<int64_t>& indptr, const Array<int32_t>& indices,
                     const std::optional<py::array>& shares) {
   const Csr graph = view_csr({indptr, indices, std::nullopt});
   const int64_t nodes = graph.rows;
   const Rows rows{graph.indptr, graph.indices,
-                  shares ? view_shares(*shares, graph.entries()) : nullptr, nullptr};
+                  shares ? view_floats(*shares, graph.entries()) : nullptr, nullptr,
+                  graph.entries()};
   const int weight_bytes = shares ? shares->itemsize() : 0;
   const PlanShape shape{nodes, nodes, graph.entries(), weight_bytes, true, /*zone_nodes=*/0};
   return {py::make_tuple(order, positions, indptr, indices, shares),
@@ -88,7 +80,7 @@ void lay_out(const CsrArrays& arrays, const Array<double>& row_sums, const Array
     sources = const_cast<int32_t*>(view_vector(out.cast<Array<int32_t>>(), entries));
   } else {
     require(graph.weights, "the graph has no weights");
-    shares = view_shares(out, entries);
+    shares = view_floats(out, entries);
   }
   const int bytes = out.itemsize();
   run_on_team(threads,
@@ -101,7 +93,7 @@ int64_t plan_bytes(const CsrArrays& graph, bool renumbered, int zone_nodes, int 
 
 HeldOperator make_operator(const HeldPlan& held, const Array<double>& diagonal,
                            const Array<double>& sum_scale, const OptionalArray<double>& panel_scale,
-                           int item_bytes, int row_bytes) {
+                           int item_bytes, int row_bytes, int64_t cache_bytes) {
   const PlanShape& shape = held.plan.shape();
   require_item_bytes(item_bytes);
   require(!shape.weight_bytes || shape.weight_bytes == item_bytes,
@@ -111,7 +103,7 @@ HeldOperator make_operator(const HeldPlan& held, const Array<double>& diagonal,
   const Operator op{&held.plan, view_vector(diagonal, shape.rows),
                     view_vector(sum_scale, shape.rows), view_vector(panel_scale, shape.rows)};
   return {diagonal, sum_scale, panel_scale, op,
-          PanelFormat{chosen_instruction_set().factory, item_bytes, row_bytes}};
+          PanelFormat{chosen_instruction_set().factory, item_bytes, row_bytes, cache_bytes}};
 }
 
 Polynomials make_polynomials(const StepList& listed,
@@ -172,8 +164,13 @@ void bind_hop(py::module_& module) {
   module.def("chosen_instruction_set", [] { return chosen_instruction_set().name; });
   module.def("instruction_sets", [] {
     std::vector<std::string> names;
-    for (const auto& [name, factory] : instruction_sets()) names.push_back(name);
+    for (const InstructionSet& set : instruction_sets()) names.push_back(set.name);
     return names;
+  });
+
+  module.def("round_totals", [] {
+    const RoundTotals& totals = round_totals();
+    return std::tuple(totals.rounds, totals.tasks, totals.seconds);
   });
 
   module.def("lay_out", lay_out, "graph"_a.noconvert(), "row_sums"_a.noconvert(),
@@ -193,7 +190,8 @@ void bind_hop(py::module_& module) {
 
   py::class_<HeldOperator>(module, "Operator")
       .def(py::init(&make_operator), "plan"_a, "diagonal"_a.noconvert(), "sum_scale"_a.noconvert(),
-           "panel_scale"_a.noconvert(), "item_bytes"_a, "row_bytes"_a, py::keep_alive<1, 2>())
+           "panel_scale"_a.noconvert(), "item_bytes"_a, "row_bytes"_a, "cache_bytes"_a,
+           py::keep_alive<1, 2>())
       .def("add_dots", dots, "polynomials"_a, "x"_a.noconvert(), "orders"_a, "of_rows"_a,
            "totals"_a.noconvert(), "threads"_a, "report"_a);
 

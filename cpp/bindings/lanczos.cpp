@@ -4,6 +4,7 @@
 #include "bindings/bindings.h"
 #include "bindings/call.h"
 #include "bindings/views.h"
+#include "hop/dispatch.h"
 
 namespace gfnn {
 namespace {
@@ -11,14 +12,14 @@ namespace {
 using namespace py::literals;
 
 // Cython names a capsule after its function's C signature, such as "void (char *, int *)".
-Routine load_routine(const char* module, const char* name) {
-  const py::capsule capsule = py::module_::import(module).attr("__pyx_capi__")[name];
-  return {capsule.get_pointer(), capsule.name() ? capsule.name() : ""};
+Lapack load_lapack() {
+  const py::module_ routines = py::module_::import("scipy.linalg.cython_lapack");
+  const py::capsule capsule = routines.attr("__pyx_capi__")["dsyevd"];
+  return Lapack(capsule.get_pointer(), capsule.name() ? capsule.name() : "");
 }
 
 void require_fit(const Recurrence& recurrence, View basis) {
   require(recurrence.nodes() == basis.rows, "the basis needs a row for each node");
-  require(recurrence.item_bytes() == sizeof(double), "Lanczos needs a recurrence in float64");
   require(recurrence.output_count() == 1, "Lanczos needs a recurrence with one output");
 }
 
@@ -32,18 +33,21 @@ View view_basis(Array<double>& basis, int locked, int wanted, int block_width) {
   return {basis.mutable_data(), rows, columns, columns};
 }
 
-LanczosResult run_lanczos(Recurrence& polynomial, Array<double> columns, int locked, int wanted,
-                          int block_width, double tolerance, double floor, int64_t max_steps,
-                          int64_t pause_after, const std::vector<double>& paused, uint64_t seed,
-                          int threads, py::handle report) {
+LanczosResult run_lanczos(Recurrence& polynomial, Recurrence* rough_polynomial,
+                          double longest_rough_product, Array<double> columns, int locked,
+                          int wanted, int block_width, double tolerance, double floor,
+                          int64_t max_steps, int64_t pause_after, const std::vector<double>& paused,
+                          uint64_t seed, int threads, py::handle report) {
   const View storage = view_basis(columns, locked, wanted, block_width);
   require_fit(polynomial, storage);
-  const Blas blas(load_routine("scipy.linalg.cython_blas", "dgemm"),
-                  load_routine("scipy.linalg.cython_lapack", "dsyevd"));
+  if (rough_polynomial) require_fit(*rough_polynomial, storage);
+  const Lapack lapack = load_lapack();
+  const BlockKernel& kernel = *chosen_instruction_set().blocks;
   const LanczosGoal goal{locked, wanted, tolerance, floor, max_steps, pause_after, seed};
   const auto work = [&](Team& team) {
-    Basis basis(storage, block_width, blas, team);
-    return lanczos(polynomial, basis, goal, paused, team);
+    Basis basis(storage, block_width, Blocks(kernel, team), lapack);
+    return lanczos({polynomial, rough_polynomial, longest_rough_product}, basis, goal, paused,
+                   team);
   };
   return run_on_team(threads, work, report);
 }
@@ -55,9 +59,10 @@ void bind_lanczos(py::module_& module) {
       .def_readonly("steps", &LanczosResult::steps)
       .def_readonly("converged", &LanczosResult::converged)
       .def_readonly("paused", &LanczosResult::paused);
-  module.def("lanczos", run_lanczos, py::kw_only(), "polynomial"_a, "basis"_a.noconvert(),
-             "locked"_a, "wanted"_a, "block_width"_a, "tolerance"_a, "floor"_a, "max_steps"_a,
-             "pause_after"_a, "paused"_a, "seed"_a, "threads"_a, "report"_a);
+  module.def("lanczos", run_lanczos, py::kw_only(), "polynomial"_a, "rough_polynomial"_a,
+             "longest_rough_product"_a, "basis"_a.noconvert(), "locked"_a, "wanted"_a,
+             "block_width"_a, "tolerance"_a, "floor"_a, "max_steps"_a, "pause_after"_a, "paused"_a,
+             "seed"_a, "threads"_a, "report"_a);
 }
 
 }  // namespace gfnn

@@ -1,6 +1,7 @@
 #include "bindings/bindings.h"
 
 PYBIND11_MODULE(_native, module) {
+  gfnn::bind_blocks(module);
   gfnn::bind_graph(module);
   gfnn::bind_hop(module);
   gfnn::bind_lanczos(module);

@@ -70,6 +70,15 @@ inline int float_bytes(const py::array& array) {
   return type.itemsize();
 }
 
+// A vector of float32 or float64.
+inline char* view_floats(const py::array& array, int64_t size) {
+  require(float_bytes(array) >= int{sizeof(float)}, "an array has the wrong dtype");
+  const int flags = py::array::c_style | py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+  require(array.ndim() == 1 && array.size() == size && (array.flags() & flags) == flags,
+          "a vector has the wrong shape");
+  return static_cast<char*>(const_cast<void*>(array.data()));
+}
+
 // A matrix of float16, float32 or float64, with any strides.
 inline Matrix view_matrix(const py::array& array, int64_t rows) {
   const int cell_bytes = float_bytes(array);

@@ -1,6 +1,6 @@
-// Each round sweeps all nodes in order instead of keeping a queue, so the edges are read from front
-// to back, as suits a mapped file.
 #include "graph/distances.h"
+
+#include <stdexcept>
 
 namespace gfnn {
 namespace {
@@ -36,6 +36,8 @@ int64_t entries_reached(const Csr& graph, const uint8_t* distances, Team& team) 
 
 }  // namespace
 
+// Each round sweeps all nodes in order instead of keeping a queue, so the edges are read from front
+// to back, as suits a mapped file.
 std::vector<int64_t> measure_distances(const Csr& graph, uint8_t* distances, int most_radius,
                                        int64_t most_entries, Team& team) {
   std::vector<int64_t> within;
@@ -46,6 +48,25 @@ std::vector<int64_t> measure_distances(const Csr& graph, uint8_t* distances, int
     within.push_back(entries);
   }
   return within;
+}
+
+int64_t order_by_distance(const Csr& graph, int32_t* order, Team& team) {
+  if (graph.rows == 0) return 0;
+  std::vector<uint8_t> is_reached(graph.rows);
+  is_reached[order[0] = 0] = true;
+  int64_t distance = 0;
+  for (int64_t next = 0, reached = 1; reached < graph.rows; ++distance) {
+    if (next == reached) throw std::invalid_argument("the graph is not connected");
+    for (const int64_t level_end = reached; next < level_end && reached < graph.rows; ++next) {
+      const int32_t* neighbours = graph.indices + graph.indptr[order[next]];
+      for (int64_t edge = 0, count = graph.length(order[next]); edge < count; ++edge) {
+        if (std::exchange(is_reached[neighbours[edge]], true)) continue;
+        order[reached++] = neighbours[edge];
+      }
+      if (next % kNodesPerTask == 0) team.poll_if_due();
+    }
+  }
+  return distance;
 }
 
 }  // namespace gfnn

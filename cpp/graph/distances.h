@@ -15,4 +15,8 @@ constexpr uint8_t kFar = UINT8_MAX;
 std::vector<int64_t> measure_distances(const Csr& graph, uint8_t* distances, int most_radius,
                                        int64_t most_entries, Team& team);
 
+// Writes the nodes of a connected graph in the order in which a breadth-first search from node 0
+// reaches them, and returns the distance of the last.
+int64_t order_by_distance(const Csr& graph, int32_t* order, Team& team);
+
 }  // namespace gfnn

@@ -1,9 +1,10 @@
-// Which builds of the kernel this CPU can run, and which of them is used.
+// Which builds of the kernels this CPU can run, and which of them is used.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "blocks/kernel.h"
 #include "hop/kernel.h"
 
 namespace gfnn {
@@ -11,6 +12,7 @@ namespace gfnn {
 struct InstructionSet {
   std::string name;
   KernelFactory* factory;
+  const BlockKernel* blocks;
 };
 
 // From the slowest to the fastest.

@@ -19,23 +19,26 @@ struct Gather {
   // Longer rows are summed pairwise, so a hub's rounding error grows only with log(degree).
   static constexpr int kLongestPlainSum = 512;
 
-  // With a `Lookahead`, each edge also prefetches the source of the edge that many places later.
-  template <int Lookahead, class Index>
-  static GFNN_INLINE R sum(const R* panel, const Index* sources, const T* weights, int64_t count) {
-    if (count <= kLongestPlainSum) return plain_sum<Lookahead>(panel, sources, weights, count);
+  // With `Prefetches`, each edge also asks for the source of the edge `lookahead` places later.
+  template <bool Prefetches, class Index>
+  static GFNN_INLINE R sum(const R* panel, const Index* sources, const T* weights, int64_t count,
+                           int64_t lookahead) {
+    if (count <= kLongestPlainSum) {
+      return plain_sum<Prefetches>(panel, sources, weights, count, lookahead);
+    }
     R total;
-    pairwise_sum<Lookahead>(panel, sources, weights, count, total);
+    pairwise_sum<Prefetches>(panel, sources, weights, count, lookahead, total);
     return R::load(&total);  // Lets the caller keep its copy in registers.
   }
 
-  template <int Lookahead, class Index>
+  template <bool Prefetches, class Index>
   static GFNN_INLINE R plain_sum(const R* panel, const Index* sources, const T* weights,
-                                 int64_t count) {
+                                 int64_t count, int64_t lookahead) {
     R total = {};
     int64_t edge = 0;
     for (; edge + kGroup <= count; edge += kGroup) {
-      if constexpr (Lookahead > 0) {
-        for (int i = 0; i < kGroup; ++i) prefetch<Bytes>(panel + sources[edge + i + Lookahead]);
+      if constexpr (Prefetches) {
+        for (int i = 0; i < kGroup; ++i) prefetch<Bytes>(panel + sources[edge + i + lookahead]);
       }
       for (int part = 0; part < R::kParts; ++part) {
         const auto x = [&](int i) __attribute__((always_inline)) {
@@ -51,7 +54,7 @@ struct Gather {
       }
     }
     for (; edge < count; ++edge) {
-      if constexpr (Lookahead > 0) prefetch<Bytes>(panel + sources[edge + Lookahead]);
+      if constexpr (Prefetches) prefetch<Bytes>(panel + sources[edge + lookahead]);
       if constexpr (Weighted) {
         total.add(weights[edge], panel[sources[edge]]);
       } else {
@@ -61,18 +64,18 @@ struct Gather {
     return total;
   }
 
-  template <int Lookahead, class Index>
+  template <bool Prefetches, class Index>
   static void pairwise_sum(const R* panel, const Index* sources, const T* weights, int64_t count,
-                           R& total) {
+                           int64_t lookahead, R& total) {
     if (count <= kLongestPlainSum) {
-      total = plain_sum<Lookahead>(panel, sources, weights, count);
+      total = plain_sum<Prefetches>(panel, sources, weights, count, lookahead);
       return;
     }
     const int64_t half = count / 2;
     R second;
-    pairwise_sum<Lookahead>(panel, sources, weights, half, total);
-    pairwise_sum<Lookahead>(panel, sources + half, Weighted ? weights + half : nullptr,
-                            count - half, second);
+    pairwise_sum<Prefetches>(panel, sources, weights, half, lookahead, total);
+    pairwise_sum<Prefetches>(panel, sources + half, Weighted ? weights + half : nullptr,
+                             count - half, lookahead, second);
     total.add(second);
   }
 };
@@ -81,11 +84,9 @@ template <class T, int Bytes, bool Weighted>
 struct Hops {
   using R = Row<T, Bytes>;
   using Neighbours = Gather<T, Bytes, Weighted>;
-  // Prefetches run a fixed number of cache lines ahead, so wide rows look fewer places ahead.
+  // A tile's sums are prefetched a fixed number of lines ahead, which is fewer places if rows are
+  // wide.
   static constexpr int kLinesPerRow = (Bytes + kLineBytes - 1) / kLineBytes;
-  static constexpr int kLinesAhead = 48;
-  // Very narrow panels mostly stay in cache, where a prefetch costs as much as the load.
-  static constexpr int kEdgeLookahead = Bytes < kLineBytes / 2 ? 0 : kLinesAhead / kLinesPerRow;
 
   // Completes one row of a hop from the sum of its neighbours.
   static GFNN_INLINE void finish(const Hop& hop, int64_t row, const R& neighbours) {
@@ -109,26 +110,26 @@ struct Hops {
     const Hop hop = shared;  // A copy that no store can alias stays in registers.
     const R* panel = static_cast<const R*>(hop.current);
     // The last rows do without prefetches, which would read past the end of the indices.
-    const int64_t last_prefetching = rows.indptr[end] - kEdgeLookahead;
+    const int64_t last_prefetching = hop.lookahead > 0 ? rows.entries - hop.lookahead : -1;
     for (int64_t row = begin; row < end; ++row) {
       const int64_t first = rows.indptr[row], count = rows.indptr[row + 1] - first;
       const int32_t* sources = rows.indices + first;
       const T* weights = Weighted ? static_cast<const T*>(rows.weights) + first : nullptr;
       finish(hop, rows.targets ? rows.targets[row] : row,
              first + count <= last_prefetching
-                 ? Neighbours::template sum<kEdgeLookahead>(panel, sources, weights, count)
-                 : Neighbours::template sum<0>(panel, sources, weights, count));
+                 ? Neighbours::template sum<true>(panel, sources, weights, count, hop.lookahead)
+                 : Neighbours::template sum<false>(panel, sources, weights, count, 0));
     }
   }
 
   static void add_tile(const Hop& hop, const Tile& tile) {
-    hop.wanted.distances ? add_segments<true>(hop, tile) : add_segments<false>(hop, tile);
+    hop.lookahead > 0 ? add_segments<true>(hop, tile) : add_segments<false>(hop, tile);
   }
 
-  // The zone's rows are in cache, so only the scattered sums are prefetched.
-  template <bool Pruned>
+  template <bool Prefetches>
   static void add_segments(const Hop& hop, const Tile& tile) {
     const Wanted wanted = hop.wanted;
+    const int64_t lookahead = hop.lookahead;
     const R* zone = static_cast<const R*>(hop.current) + tile.first_source;
     R* sums = static_cast<R*>(hop.sums) + tile.first_row;
     const uint16_t* row = tile.segment_rows;
@@ -137,9 +138,10 @@ struct Hops {
     for (int64_t index = 0; index < tile.run_count; ++index) {
       const Run run = tile.runs[index];
       for (const uint16_t* end = row + run.segments; row < end; ++row) {
-        if (!Pruned || wanted.distances[tile.first_row + *row] <= wanted.furthest) {
+        if (!wanted.distances || wanted.distances[tile.first_row + *row] <= wanted.furthest) {
           prefetch<Bytes, kWrite>(sums + row[kSegmentLookahead / kLinesPerRow]);
-          R total = Neighbours::template sum<0>(zone, sources, weights, run.length);
+          R total =
+              Neighbours::template sum<Prefetches>(zone, sources, weights, run.length, lookahead);
           total.add(sums[*row]);
           total.store(sums + *row);
         }
@@ -151,11 +153,10 @@ struct Hops {
 
   static void hop_from_sums(const Hop& shared, int64_t begin, int64_t end) {
     const Hop hop = shared;
-    R* sums = static_cast<R*>(hop.sums);
+    const R* sums = static_cast<const R*>(hop.sums);
     for (int64_t row = begin; row < end; ++row) {
       if (hop.wanted.distances && hop.wanted.distances[row] > hop.wanted.furthest) continue;
-      finish(hop, row, sums[row]);
-      R{}.store(sums + row);
+      finish(hop, row, R::load(sums + row));
     }
   }
 };

@@ -30,10 +30,11 @@ struct Hop {
   const double *diagonal, *sum_scale;
   const void* current;
   void* next;
-  void* sums;  // A tiled plan gathers A current here. It is zero between hops.
+  void* sums;  // A tiled plan gathers A current here. It is `next` unless that holds a term.
   const Collector* collectors;
   int collector_count;
   Wanted wanted;  // A tiled plan skips the others. A plan in rows is handed only these.
+  int lookahead;  // An edge's source is prefetched this many edges early, or never if it is 0.
 };
 
 // The edges of a plan in rows. Here and in a tile, the weights have the panel's type.
@@ -42,6 +43,7 @@ struct Rows {
   const int32_t* indices;
   const void* weights;
   const int32_t* targets;  // The panel row of each row, or null if they are numbered alike.
+  int64_t entries;         // Of all rows.
 };
 
 // Segments of one length. See plan.h for tiles and segments.
@@ -59,8 +61,8 @@ struct Tile {
   const void* weights;
 };
 
-// Software prefetches read up to this many places past the end of a tile's `segment_rows`.
-constexpr int kSegmentLookahead = 48;
+// Prefetches read up to this many places past the end of a tile's `segment_rows` and `sources`.
+constexpr int kSegmentLookahead = 64, kLongestLookahead = 256;
 
 // Moves columns between a strided matrix and a panel. Matrix row i is panel row positions[i], or
 // row i without positions. With `scale`, panel row p holds the matrix's row divided by scale[p].

@@ -41,7 +41,9 @@ void lay_rows(const Renumbered& matrix, int64_t begin, int64_t end, int32_t* sou
 
 Plan::Plan(const Csr& graph, const double* row_sums, const int32_t* order, PlanShape shape,
            Team& team)
-    : rows_{graph.indptr, graph.indices, nullptr, nullptr}, order_(order), shape_(shape) {
+    : rows_{graph.indptr, graph.indices, nullptr, nullptr, shape.entries},
+      order_(order),
+      shape_(shape) {
   if (shape.renumbered) {
     renumber(graph, order, arrays_, team);
     positions_ = arrays_.positions.data();

@@ -1,6 +1,6 @@
 // A matrix's edges, laid out for the kernel. A plan never changes, so threads may share it.
 //
-// The rows are cut into slabs, and each slab is one task. A plan in rows gathers all of a row's
+// The rows are cut into slabs, which threads share out. A plan in rows gathers all of a row's
 // sources in one go. A tiled plan also cuts the sources into zones whose panel rows fit the cache,
 // and visits one zone at a time. This is CSR segmenting (Zhang, Kiriansky, Mendis, Amarasinghe and
 // Zaharia, "Making Caches Work for Graph Analytics", 2017).

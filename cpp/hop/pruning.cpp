@@ -25,8 +25,9 @@ void hop_wanted_rows(const Kernel& kernel, const Hop& hop, const Plan& plan, int
   Batch batch;
   batch.indptr[0] = 0;
   const auto run_batch = [&] {
-    kernel.hop_rows(hop, {batch.indptr, batch.indices, batch.weights, batch.targets}, 0,
-                    batch.rows);
+    const Rows rows{batch.indptr, batch.indices, batch.weights, batch.targets,
+                    batch.indptr[batch.rows]};
+    kernel.hop_rows(hop, rows, 0, batch.rows);
     batch.rows = 0;
   };
   for (int64_t row = begin; row < end; ++row) {

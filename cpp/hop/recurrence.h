@@ -50,7 +50,6 @@ class Recurrence {
              Team& team);
 
   int64_t nodes() const { return plan_.shape().rows; }
-  int item_bytes() const { return format_.item_bytes; }
   size_t output_count() const { return polynomials_.outputs.size(); }
 
  private:

@@ -1,5 +1,5 @@
-// One row of a panel, held in vector registers. Only the kernel includes this, and the unnamed
-// namespace gives each of its builds a private copy for its own instruction set.
+// One row of a panel or a block, held in vector registers. Only the two kernels include this, and
+// the unnamed namespace gives each of their builds a private copy for its own instruction set.
 #pragma once
 
 #include "hop/kernel.h"
@@ -66,7 +66,8 @@ GFNN_INLINE Part multiply_add(T factor, Part x, Part addend) {
 template <class T, int Bytes>
 struct Row {
   static constexpr int kColumns = Bytes / sizeof(T);
-  static constexpr int kPartBytes = Bytes < kRegisterBytes ? Bytes : kRegisterBytes;
+  // The largest register that divides the row. `Bytes & -Bytes` is the lowest bit of the size.
+  static constexpr int kPartBytes = Bytes % kRegisterBytes ? Bytes & -Bytes : kRegisterBytes;
   static constexpr int kParts = Bytes / kPartBytes;
   using Part = typename Register<T, kPartBytes>::Type;
   using UnalignedPart = typename Register<T, kPartBytes>::Unaligned;

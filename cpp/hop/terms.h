@@ -35,7 +35,8 @@ struct Matrix {
 struct PanelFormat {
   KernelFactory* factory;
   int item_bytes;
-  int row_bytes;  // Of the widest panel. The last one of a matrix may be narrower.
+  int row_bytes;        // Of the widest panel. The last one of a matrix may be narrower.
+  int64_t cache_bytes;  // Of one core's own cache.
 
   int columns() const { return row_bytes / item_bytes; }
 };
@@ -64,17 +65,18 @@ class Terms {
   const Kernel& kernel() const { return kernel_; }
 
  private:
+  void hop_in_rows(const Hop& hop, Team& team) const;
+  void hop_in_tiles(const Hop& hop, Team& team) const;
   bool transfer(decltype(Kernel::pack) move, char* panel, const Matrix& matrix,
                 const int32_t* positions, Team& team) const;
 
   Operator op_;
   PanelFormat format_;
-  Buffer<char> panels_[2], sums_;
-  bool sums_are_zero_ = false;
+  Buffer<char> panels_[3];
   // Of the loaded panel.
   Kernel kernel_{};
   int64_t first_column_ = 0;
-  int columns_ = 0;
+  int columns_ = 0, row_bytes_ = 0;
   char *current_ = nullptr, *other_ = nullptr;
 };
 

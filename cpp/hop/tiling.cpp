@@ -157,7 +157,8 @@ void join_slabs(const std::vector<SlabTiles>& slabs, int64_t zones, PlanArrays& 
 
 void lay_tiles(const Renumbered& matrix, const PlanShape& shape, PlanArrays& plan, Team& team) {
   plan.slabs = split_rows(matrix.indptr, shape.rows, kSlabEntries, kMostSlabRows);
-  plan.sources = Buffer<uint16_t>(shape.entries);
+  plan.sources = Buffer<uint16_t>(shape.entries + kLongestLookahead);
+  std::fill_n(&plan.sources[shape.entries], kLongestLookahead, 0);
   std::vector<SlabTiles> slabs(plan.slabs.size() - 1);
   team.for_each(slabs.size(), [&](int64_t slab) {
     SlabTiler tiler(matrix, shape, plan.slabs[slab], plan.slabs[slab + 1]);
@@ -177,7 +178,7 @@ int64_t tile_bytes(const PlanShape& shape) {
   const int64_t index = buffer_bytes(segments * sizeof(uint16_t)) +
                         buffer_bytes(runs * sizeof(Run)) + tiles * sizeof(TileOffsets);
   // The index is held twice while the slabs are joined.
-  return buffer_bytes(shape.entries * sizeof(uint16_t)) + 2 * index;
+  return buffer_bytes((shape.entries + kLongestLookahead) * sizeof(uint16_t)) + 2 * index;
 }
 
 }  // namespace gfnn

@@ -9,12 +9,7 @@
 namespace gfnn {
 namespace {
 
-// A slice of the basis with this many rows stays in cache between two products.
-constexpr int kSliceRows = 256;
-// The block alone is narrow, so it takes more rows to be worth handing to a thread.
-constexpr int kBlockSliceRows = 4 * kSliceRows;
-// Each group of slices has a partial sum of its own, so this bounds their memory.
-constexpr int kMostGroups = 64;
+constexpr int kRowsPerTask = 1024;
 
 // Two passes are the rule, and a block that loses rank takes a few more. This only stops a loop.
 constexpr int kMostPasses = 20;
@@ -26,23 +21,16 @@ constexpr double kGramRounding = 1e-14;
 // A direction that makes up less than this share of the original block is only rounding error.
 constexpr double kNegligibleShare = 1e-15;
 
-double norm(View matrix) {
-  double squares = 0;
-  for (int row = 0; row < matrix.rows; ++row) {
-    for (int column = 0; column < matrix.columns; ++column) {
-      squares += matrix(row, column) * matrix(row, column);
-    }
-  }
-  return std::sqrt(squares);
-}
-
 // A number from -1 to 1 that depends on the key alone.
 double random_cell(uint64_t key) { return static_cast<int64_t>(mix(key)) * 0x1p-63; }
 
 }  // namespace
 
-Basis::Basis(View basis, int block_width, Blas routines, Team& team)
-    : columns(basis), blas(routines), team_(team), block_cells_(int64_t{basis.rows} * block_width) {
+Basis::Basis(View basis, int block_width, Blocks products, Lapack routines)
+    : columns(basis),
+      blocks(products),
+      lapack(routines),
+      block_cells_(int64_t{basis.rows} * block_width) {
   block = {block_cells_.data(), basis.rows, block_width, block_width};
   std::fill_n(block.data, block_cells_.size(), 0.0);
 }
@@ -60,8 +48,8 @@ Basis::Factors Basis::append(int recent, int count, uint64_t seed) {
     // The first pass removes the large overlaps. Later ones remove rounding errors, from anywhere.
     const int first = pass == 0 ? recent : 0;
     Projection projection = project_out(first, count - first);
-    blas.multiply(projection.overlap, Transposed::kNo, factors.remainder,
-                  factors.overlap.part(first, 0, count - first, width), /*scale=*/1, /*keep=*/1);
+    blocks.multiply(projection.overlap, Transposed::kNo, factors.remainder,
+                    factors.overlap.part(first, 0, count - first, width), /*scale=*/1, /*keep=*/1);
     const Normalisation normalisation = normalise(std::move(projection.gram), factors);
     const bool is_last = pass > 0 && normalisation.is_slight;
     rotate_block(normalisation, mix(seed + pass), is_last ? &destination : nullptr);
@@ -73,16 +61,14 @@ Basis::Factors Basis::append(int recent, int count, uint64_t seed) {
 // Subtracts from the block its parts along `count` columns, from `first` on.
 Basis::Projection Basis::project_out(int first, int count) {
   const int width = block.columns;
-  Dense overlap = sum_over_rows(count, [&](int64_t row, int rows, View total) {
-    blas.multiply(columns.part(row, first, rows, count), Transposed::kYes,
-                  block.part(row, 0, rows, width), total, /*scale=*/1, /*keep=*/1);
-  });
-  Dense gram = sum_over_rows(width, [&](int64_t row, int rows, View total) {
-    const View slice = block.part(row, 0, rows, width);
-    blas.multiply(columns.part(row, first, rows, count), Transposed::kNo, overlap, slice,
-                  /*scale=*/-1, /*keep=*/1);
-    blas.multiply(slice, Transposed::kYes, slice, total, /*scale=*/1, /*keep=*/1);
-  });
+  Dense overlap = blocks.cross(columns.part(0, first, columns.rows, count), block);
+  Dense gram =
+      blocks.sum_over_rows(block.rows, width, width, [&](int64_t row, int rows, View total) {
+        const View slice = block.part(row, 0, rows, width);
+        blocks.multiply(columns.part(row, first, rows, count), Transposed::kNo, overlap, slice,
+                        /*scale=*/-1, /*keep=*/1);
+        blocks.multiply(slice, Transposed::kYes, slice, total, /*scale=*/1, /*keep=*/1);
+      });
   return {std::move(overlap), std::move(gram)};
 }
 
@@ -90,11 +76,11 @@ Basis::Projection Basis::project_out(int first, int count) {
 // matrix. The remainder takes the inverse scaling, so that the factors stay true.
 Basis::Normalisation Basis::normalise(Dense gram, Factors& factors) const {
   const int width = block.columns;
-  const std::vector<double> squares = blas.eigen(gram);
+  const std::vector<double> squares = lapack.eigen(gram);
   const View directions = gram;  // One in each row.
   const double negligible = kNegligibleShare * (norm(factors.overlap) + norm(factors.remainder));
   Dense remainder(width, width);
-  blas.multiply(directions, Transposed::kNo, factors.remainder, remainder);
+  blocks.multiply(directions, Transposed::kNo, factors.remainder, remainder);
 
   const bool is_slight = squares.front() >= kHealthySquare && squares.back() <= 1 / kHealthySquare;
   Normalisation result{Dense(width, width), {}, is_slight};
@@ -121,10 +107,10 @@ Basis::Normalisation Basis::normalise(Dense gram, Factors& factors) const {
 // made while each slice is still in cache.
 void Basis::rotate_block(const Normalisation& normalisation, uint64_t seed, const View* copy_to) {
   const int width = block.columns;
-  team_.for_ranges(block.rows, kBlockSliceRows, [&](int64_t begin, int64_t end) {
+  blocks.team.for_ranges(block.rows, kRowsPerTask, [&](int64_t begin, int64_t end) {
     const View slice = block.part(begin, 0, end - begin, width);
     Dense rotated(slice.rows, width);
-    blas.multiply(slice, Transposed::kNo, normalisation.rotation, rotated);
+    blocks.multiply(slice, Transposed::kNo, normalisation.rotation, rotated);
     for (int column : normalisation.vanished) {
       const uint64_t stream = mix(seed + column);
       for (int64_t row = begin; row < end; ++row) {
@@ -136,34 +122,13 @@ void Basis::rotate_block(const Normalisation& normalisation, uint64_t seed, cons
   });
 }
 
-// Calls add(first row, row count, total) on every slice, where total is height x block width.
-Dense Basis::sum_over_rows(int height, const std::function<void(int64_t, int, View)>& add) {
-  const int64_t group_rows = (columns.rows / kSliceRows / kMostGroups + 1) * kSliceRows;
-  const int groups = (columns.rows - 1) / group_rows + 1;
-  Dense partial(groups * height, block.columns), total(height, block.columns);
-  team_.for_ranges(columns.rows, group_rows, [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin; row < end; row += kSliceRows) {
-      add(row, std::min<int64_t>(kSliceRows, end - row),
-          partial.part(begin / group_rows * height, 0, height, block.columns));
-    }
-  });
-  for (size_t cell = 0; cell < partial.cells.size(); ++cell) {
-    total.cells[cell % total.cells.size()] += partial.cells[cell];
-  }
-  return total;
-}
-
 void Basis::combine(int first, View combinations) {
-  team_.for_ranges(columns.rows, kSliceRows, [&](int64_t begin, int64_t end) {
-    const View slice = columns.part(begin, first, end - begin, combinations.rows);
-    Dense combined(slice.rows, combinations.columns);
-    blas.multiply(slice, Transposed::kNo, combinations, combined);
-    copy(combined, slice);
-  });
+  blocks.combine(columns.part(0, first, columns.rows, combinations.rows), combinations,
+                 columns.part(0, first, columns.rows, combinations.columns));
 }
 
 void Basis::store_block(int first) {
-  team_.for_ranges(columns.rows, kBlockSliceRows, [&](int64_t begin, int64_t end) {
+  blocks.team.for_ranges(columns.rows, kRowsPerTask, [&](int64_t begin, int64_t end) {
     copy(block.part(begin, 0, end - begin, block.columns),
          columns.part(begin, first, end - begin, block.columns));
   });

@@ -1,17 +1,16 @@
-// A tall orthonormal basis that grows by one block of columns at a time. Work is split into fixed
-// groups of rows and summed in a fixed order, so the thread count changes no bit.
+// A tall orthonormal basis that grows by one block of columns at a time.
 #pragma once
 
-#include "lanczos/blas.h"
+#include "blocks/products.h"
+#include "lanczos/lapack.h"
 #include "support/buffer.h"
-#include "support/team.h"
 
 namespace gfnn {
 
 class Basis {
  public:
   // The caller owns `columns`. The block is kept apart from them, and starts as zeros.
-  Basis(View columns, int block_width, Blas blas, Team& team);
+  Basis(View columns, int block_width, Blocks blocks, Lapack lapack);
 
   // Before `append`, the block was: earlier columns * overlap + appended columns * remainder.
   struct Factors {
@@ -28,7 +27,8 @@ class Basis {
   void load_block(int first);
 
   View columns, block;
-  Blas blas;
+  Blocks blocks;
+  Lapack lapack;
 
  private:
   struct Projection {
@@ -44,9 +44,7 @@ class Basis {
   Projection project_out(int first, int count);
   Normalisation normalise(Dense gram, Factors& factors) const;
   void rotate_block(const Normalisation& normalisation, uint64_t seed, const View* copy_to);
-  Dense sum_over_rows(int height, const std::function<void(int64_t, int, View)>& add);
 
-  Team& team_;
   Buffer<double> block_cells_;
 };
 

@@ -35,6 +35,16 @@ void multiply_block(Recurrence& recurrence, View block, Team& team) {
   }
 }
 
+// The length of the longest column that the block had before it was appended.
+double longest_column(const Basis::Factors& factors) {
+  double longest = 0;
+  for (int column = 0; column < factors.overlap.columns; ++column) {
+    const auto length = [column](View part) { return norm(part.part(0, column, part.rows, 1)); };
+    longest = std::max(longest, std::hypot(length(factors.overlap), length(factors.remainder)));
+  }
+  return longest;
+}
+
 // The invariant of lanczos.h. The basis's own block holds a copy of Q.
 class Factorisation {
  public:
@@ -61,9 +71,12 @@ class Factorisation {
   }
 
   // One Lanczos step: Q joins V, and what is new in B Q becomes the next Q.
-  void extend(Recurrence& polynomial, uint64_t seed, Team& team) {
-    multiply_block(polynomial, basis_.block, team);
+  void extend(const Amplifier& amplifier, uint64_t seed, Team& team) {
+    const bool is_rough = amplifier.rough && expected_product_ <= amplifier.longest_rough_product;
+    multiply_block(is_rough ? *amplifier.rough : amplifier.exact, basis_.block, team);
     Basis::Factors factors = basis_.append(first_coupled_, locked_ + size_ + width_, seed);
+    // The product of the first, random block says nothing about the next.
+    if (size_ > 0) expected_product_ = longest_column(factors);
     for (int i = 0; i < size_ + width_; ++i) {
       for (int j = 0; j < width_; ++j) {
         projected_(i, size_ + j) = projected_(size_ + j, i) = factors.overlap(locked_ + i, j);
@@ -88,7 +101,7 @@ class Factorisation {
     const int count = is_full() ? kept_ : wanted_;
     Dense rows(size_, size_);
     copy(projected_.part(0, 0, size_, size_), rows);
-    const std::vector<double> rising = basis_.blas.eigen(rows);
+    const std::vector<double> rising = basis_.lapack.eigen(rows);
     RitzPairs pairs{{rising.rbegin(), rising.rbegin() + count},
                     Dense(size_, count),
                     std::vector<double>(count)};
@@ -96,8 +109,8 @@ class Factorisation {
       for (int i = 0; i < size_; ++i) pairs.vectors(i, pair) = rows(size_ - 1 - pair, i);
     }
     Dense errors(width_, count);
-    basis_.blas.multiply(coupling_, Transposed::kNo,
-                         pairs.vectors.part(size_ - width_, 0, width_, count), errors);
+    basis_.blocks.multiply(coupling_, Transposed::kNo,
+                           pairs.vectors.part(size_ - width_, 0, width_, count), errors);
     for (int pair = 0; pair < count; ++pair) {
       double& residual = pairs.residuals[pair];
       for (int i = 0; i < width_; ++i) residual = std::hypot(residual, errors(i, pair));
@@ -134,6 +147,7 @@ class Factorisation {
   // B Q overlaps the basis columns before this one by rounding errors only.
   int first_coupled_ = 0;
   double unchecked_work_ = 0;
+  double expected_product_ = INFINITY;  // The longest column of B Q in the last step.
 };
 
 int count_converged(const RitzPairs& pairs, const LanczosGoal& goal) {
@@ -147,7 +161,7 @@ int count_converged(const RitzPairs& pairs, const LanczosGoal& goal) {
 
 }  // namespace
 
-LanczosResult lanczos(Recurrence& polynomial, Basis& basis, const LanczosGoal& goal,
+LanczosResult lanczos(const Amplifier& amplifier, Basis& basis, const LanczosGoal& goal,
                       const std::vector<double>& paused, Team& team) {
   Factorisation factorisation(basis, goal);
   if (paused.empty()) {
@@ -157,7 +171,7 @@ LanczosResult lanczos(Recurrence& polynomial, Basis& basis, const LanczosGoal& g
   }
   int restarts = 0;
   for (int64_t steps = 1;; ++steps) {
-    factorisation.extend(polynomial, mix(goal.seed + steps), team);
+    factorisation.extend(amplifier, mix(goal.seed + steps), team);
     const bool is_spent = steps >= goal.max_steps;
     if (!factorisation.can_check() || !(is_spent || factorisation.is_check_due())) continue;
 

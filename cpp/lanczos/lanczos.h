@@ -20,6 +20,15 @@
 
 namespace gfnn {
 
+// B in two precisions. A product's rounding error grows with its length, and enters every Ritz
+// vector. The first products are long, while the largest eigenvalues are still being found. Once
+// those lie in the basis, the products are short enough for float32.
+struct Amplifier {
+  Recurrence& exact;
+  Recurrence* rough;  // Null if it is never to be used.
+  double longest_rough_product;
+};
+
 struct LanczosGoal {
   int locked;  // Leading basis columns, given by the caller, that the search stays orthogonal to.
   int wanted;
@@ -47,7 +56,7 @@ constexpr int kSpareBlocks = 3;
 
 // Leaves the wanted Ritz vectors after the locked columns, best first, converged or not. To go
 // on after a pause, pass its `paused` with the same polynomial and basis columns.
-LanczosResult lanczos(Recurrence& polynomial, Basis& basis, const LanczosGoal& goal,
+LanczosResult lanczos(const Amplifier& amplifier, Basis& basis, const LanczosGoal& goal,
                       const std::vector<double>& paused, Team& team);
 
 }  // namespace gfnn

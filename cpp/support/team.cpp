@@ -10,6 +10,11 @@ constexpr auto kPollInterval = std::chrono::milliseconds(100);
 // Rounds follow each other within microseconds; a sleeping worker would miss most of a short one.
 constexpr auto kStayAwake = std::chrono::microseconds(300);
 
+RoundTotals& round_totals() {
+  thread_local RoundTotals totals{};
+  return totals;
+}
+
 Team::Team(int threads, std::function<void(double)> poll) : poll_(std::move(poll)) {
   try {
     for (int worker = 1; worker < threads; ++worker) workers_.emplace_back([this] { serve(); });
@@ -25,6 +30,7 @@ void Team::for_each(int64_t count, const std::function<void(int64_t)>& task) {
     poll_if_due();
     return;
   }
+  const auto start = Clock::now();
   {
     std::lock_guard lock(mutex_);
     task_ = &task;
@@ -35,6 +41,10 @@ void Team::for_each(int64_t count, const std::function<void(int64_t)>& task) {
   wake_.notify_all();
   take_tasks(/*is_caller=*/true);
   wait_for_workers();
+  RoundTotals& totals = round_totals();
+  ++totals.rounds;
+  totals.tasks += count;
+  totals.seconds += std::chrono::duration<double>(Clock::now() - start).count();
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 

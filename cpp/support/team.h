@@ -17,13 +17,22 @@
 
 namespace gfnn {
 
+// What the rounds that one thread has called add up to, from which a benchmark can tell how a job
+// would scale. A round of a single task is serial work, and is left out.
+struct RoundTotals {
+  int64_t rounds, tasks;
+  double seconds;
+};
+RoundTotals& round_totals();
+
 class Team {
  public:
   // `poll` runs on the calling thread about ten times a second and may throw to stop the work.
   Team(int threads, std::function<void(double progress)> poll);
   ~Team() { dismiss(); }
 
-  // Runs task(0) to task(count - 1) in any order and rethrows the first exception.
+  // Runs task(0) to task(count - 1) and rethrows the first exception. Threads take the tasks in
+  // that order and finish what they take, so a task may wait for an earlier one that cannot throw.
   void for_each(int64_t count, const std::function<void(int64_t)>& task);
   // Runs task(begin, end) on pieces of [0, count). The pieces do not depend on the thread count.
   void for_ranges(int64_t count, int64_t piece, const std::function<void(int64_t, int64_t)>& task);

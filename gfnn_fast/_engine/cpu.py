@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from gfnn_fast import _native
 from gfnn_fast._engine.expansion import Expansion
 from gfnn_fast._engine.layouts import Layout
+from gfnn_fast._support.caches import cache_sizes
 from gfnn_fast._support.features import refuse_non_finite
 from gfnn_fast._support.progress import Report, within
 from gfnn_fast._support.resources import threads_for
@@ -153,5 +154,9 @@ class Prepared:
         nodes = edges.community_order(self._most_threads) if layout.renumbered else None
         vectors = self._operator.hop_vectors(nodes, layout.mapped)
         return _native.Operator(
-            plan, *vectors, item_bytes=layout.item_bytes, row_bytes=layout.row_bytes
+            plan,
+            *vectors,
+            item_bytes=layout.item_bytes,
+            row_bytes=layout.row_bytes,
+            cache_bytes=cache_sizes().own,
         )

@@ -1,7 +1,8 @@
 """Choosing how a job's edges and panels lie in memory. cpp/hop/plan.h explains the plans.
 
-The choice depends only on the graph and the job's size, never on the thread count or on which plans
-exist already. That is why the same arguments give the same bits.
+The choice depends only on the graph, the job's size and the sizes of the caches, never on the
+thread count or on which plans exist already. That is why the same arguments give the same bits on
+one machine. benchmarks/test_planner.py races the choice against every other layout.
 """
 
 import math
@@ -10,8 +11,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from gfnn_fast import _native
+from gfnn_fast._support.caches import cache_sizes
 
-_CACHE_BYTES = 1 << 20  # Of one core's second-level cache.
 _TINY_NODES = 128  # Even the widest panel of so few nodes fits the first-level cache.
 _ROW_BYTES = 128  # Of a panel whose gathers miss the cache: two lines arrive as fast as one.
 # A float32 block whose width is a multiple of this fills its panels.
@@ -22,11 +23,13 @@ PANEL_COLUMNS = _ROW_BYTES // np.dtype(np.float32).itemsize
 _BYTES_THAT_REPAY_A_PLAN = 128
 _LEAST_GATHER_BYTES = 16
 
-# Each zone costs every row a visit, so tiles pay only while a segment has this many edges on
-# average. Zones may outgrow the cache by these factors to get there, and two zones gain nothing.
-_EDGES_PER_SEGMENT = 6
-_ZONE_GROWTH = (1, 2, 4)
-_FEWEST_ZONES = 3
+# Each zone costs every row a visit. Zones are as small as they can be while a segment has this many
+# edges on average, and tiles are given up if even the largest zones leave it fewer than the least.
+_GOOD_EDGES_PER_SEGMENT = 32
+_LEAST_EDGES_PER_SEGMENT = 8
+# All threads read one zone at a time, so it may lie in the cache that they share. The edges and the
+# sums stream through that cache too, and leave it this part.
+_SHARE_OF_LAST_CACHE = 1 / 4
 
 
 class Layout(NamedTuple):
@@ -73,14 +76,22 @@ def choose_layout(edges: EdgeFacts, item_bytes: int, columns: int, hops: int) ->
     if edges.nodes <= _TINY_NODES:
         return widest
     row_bytes = _native.padded_row_bytes(min(job_bytes, _ROW_BYTES))
-    fits_cache = edges.nodes * row_bytes <= _CACHE_BYTES
+    fits_cache = edges.nodes * row_bytes <= cache_sizes().own
     if fits_cache or max(job_bytes, _LEAST_GATHER_BYTES) * hops < _BYTES_THAT_REPAY_A_PLAN:
         return Layout(item_bytes, row_bytes)
     if edges.is_local:
         return widest
-    most_zones = edges.entries / edges.nodes / _EDGES_PER_SEGMENT
-    for growth in _ZONE_GROWTH:
-        zone_nodes = min(growth * _CACHE_BYTES // row_bytes, _native.MOST_ZONE_NODES)
-        if _FEWEST_ZONES <= math.ceil(edges.nodes / zone_nodes) <= most_zones:
-            return Layout(item_bytes, row_bytes, renumbered=True, zone_nodes=zone_nodes)
-    return Layout(item_bytes, row_bytes, renumbered=True)
+    return Layout(item_bytes, row_bytes, renumbered=True, zone_nodes=_zone_nodes(edges, row_bytes))
+
+
+def _zone_nodes(edges: EdgeFacts, row_bytes: int) -> int:
+    """The size of a tiled plan's zones, or 0 where a plan in rows is faster."""
+    own, shared = cache_sizes()
+    mean_degree = edges.entries / edges.nodes
+    largest = min(max(own, _SHARE_OF_LAST_CACHE * shared) // row_bytes, _native.MOST_ZONE_NODES)
+    fewest_zones = math.ceil(edges.nodes / largest)
+    if mean_degree / fewest_zones < _LEAST_EDGES_PER_SEGMENT:
+        return 0
+    most_zones = math.ceil(edges.nodes * row_bytes / own)  # Smaller zones would be no nearer.
+    zones = max(min(int(mean_degree / _GOOD_EDGES_PER_SEGMENT), most_zones), fewest_zones)
+    return math.ceil(edges.nodes / zones)

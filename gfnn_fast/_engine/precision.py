@@ -11,7 +11,7 @@ from gfnn_fast.filters.series import Basis, Series
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 STORED_TYPES = FLOAT32, FLOAT64, np.dtype(np.float16)  # What the kernel packs from and unpacks to.
 
-_FLOAT32_ROUNDING = 2.0**-24
+FLOAT32_ROUNDING = 2.0**-24
 _FLOAT32_ACCURACY = 1e-5  # What the manual promises of a float32 result.
 # A panel holds the signal divided by a scale. Within this factor of 1, the scale leaves nearly all
 # of float32's range to the signal.
@@ -37,10 +37,10 @@ def is_steep(series: Series, tol: float | None, bounds: Bounds) -> bool:
     elif series.basis is Basis.AVERAGES:
         # A mixture of walks ends in many small terms, and a float32 sum may lose each of them.
         magnification = series.degree + _magnification(series, bounds)
-        return magnification * _FLOAT32_ROUNDING > max(tol, _FLOAT32_ACCURACY)
+        return magnification * FLOAT32_ROUNDING > max(tol, _FLOAT32_ACCURACY)
     else:
         allowed = max(tol, _FLOAT32_ACCURACY)
-    return _magnification(series, bounds) * _FLOAT32_ROUNDING > allowed
+    return _magnification(series, bounds) * FLOAT32_ROUNDING > allowed
 
 
 def _magnification(series: Series, bounds: Bounds) -> float:

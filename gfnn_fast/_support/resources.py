@@ -116,7 +116,7 @@ def _file_cache(folder: Path) -> int:
 def _cgroups(controller: str) -> list[Path]:
     """This process's control group and its ancestors, under cgroup v1 or v2."""
     folders = []
-    for line in _text(_CGROUP_MEMBERSHIP).splitlines():
+    for line in system_text(_CGROUP_MEMBERSHIP).splitlines():
         if line.count(":") < 2:
             continue
         _, controllers, name = line.split(":", 2)
@@ -128,10 +128,10 @@ def _cgroups(controller: str) -> list[Path]:
 
 
 def _words(folder: Path, *names: str) -> list[str]:
-    return [word for name in names for word in _text(folder / name).split()]
+    return [word for name in names for word in system_text(folder / name).split()]
 
 
-def _text(path: Path) -> str:
+def system_text(path: Path) -> str:
     """Nothing where the system has no such file, or a sandbox hides it."""
     try:
         return os.fsdecode(path.read_bytes())

@@ -64,13 +64,6 @@ def ball(
     return Ball(nodes, is_inner)
 
 
-def depth(adjacency: Adjacency) -> int:
-    """The hops from node 0 to the furthest node of a connected graph: half its diameter or more."""
-    from scipy.sparse.csgraph import dijkstra  # Imported late, since it is slow to load.
-
-    return int(dijkstra(as_csr(adjacency), indices=[0], unweighted=True).max())
-
-
 def induced(
     adjacency: Adjacency,
     nodes: NDArray[np.integer],

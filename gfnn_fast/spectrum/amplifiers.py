@@ -42,15 +42,15 @@ class Amplifier(NamedTuple):
     tolerance: float
 
 
-def chebyshev_amplifier(landmarks: Landmarks, bound: float, tol: float) -> Amplifier | None:
-    """None if there is no useful cut or degree. No eigenvalue is above `bound`."""
+def chebyshev_amplifier(landmarks: Landmarks, tol: float) -> Amplifier | None:
+    """None if there is no useful cut or degree."""
     near, far = landmarks.near, landmarks.far
     cut = _clear_cut(landmarks, tol)
     if abs(cut - near) >= abs(far - near):
         return None
     # The polynomial is convex before the cut, so from a wanted value to any other it changes by at
-    # least the height for each `bound` of distance.
-    tolerance = tol / bound
+    # least the height over the whole width of the spectrum.
+    tolerance = tol / abs(far - near)
     # At the near end, the polynomial of degree d is cosh(d * growth), or about half of the exp.
     growth = math.acosh(1 + 2 * (cut - near) / (far - cut))
     peak = min(_HIGHEST_PEAK, tolerance / _ROUNDING)

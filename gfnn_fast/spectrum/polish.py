@@ -25,7 +25,7 @@ def polish(
 ) -> tuple[RitzPairs, int]:
     """New pairs and the rounds taken. It stops when their residual reaches `aim`, or cannot."""
     wanted = vectors.shape[1]
-    pairs, rounds = rayleigh_ritz(product, vectors.copy(), wanted, goal), 0
+    pairs, rounds = rayleigh_ritz(product, vectors, wanted, goal), 0
     while pairs.residual > aim and rounds < most_rounds:
         earlier_residual = pairs.residual
         amplifier(pairs.vectors, out=[pairs.vectors])

@@ -3,16 +3,14 @@
 See Parlett, "The Symmetric Eigenvalue Problem", chapter 11.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from gfnn_fast._engine.cpu import Prepared
 from gfnn_fast._engine.operator import Floats
+from gfnn_fast.spectrum.blocks import column_lengths, combine, cross, new_block
 from gfnn_fast.spectrum.goal import Goal
-
-_ROWS_AT_ONCE = 1024  # Vectors are rotated in place, this many rows at a time, to save a copy.
 
 
 class RitzPairs(NamedTuple):
@@ -22,15 +20,19 @@ class RitzPairs(NamedTuple):
 
 
 def rayleigh_ritz(product: Prepared, vectors: Floats, wanted: int, goal: Goal) -> RitzPairs:
-    """The best pairs in the span of orthonormal columns, which are overwritten."""
-    (image,) = product(vectors)
-    values, rotation = np.linalg.eigh(vectors.T @ image)
-    values = values[goal.best_first][:wanted]
-    rotation = np.ascontiguousarray(rotation[:, goal.best_first][:, :wanted])
-    squares = np.zeros(wanted)
-    for first in range(0, len(vectors), _ROWS_AT_ONCE):
-        rows = slice(first, first + _ROWS_AT_ONCE)
-        vectors[rows, :wanted] = vectors[rows] @ rotation
-        errors = image[rows] @ rotation - vectors[rows, :wanted] * values
-        squares += np.einsum("ij,ij->j", errors, errors)
-    return RitzPairs(values, vectors[:, :wanted], math.sqrt(squares.max()))
+    """The best pairs in the span of orthonormal columns."""
+    room = new_block(len(vectors), 2 * vectors.shape[1])
+    room[:, : vectors.shape[1]] = vectors
+    return rayleigh_ritz_in(product, room, wanted, goal)
+
+
+def rayleigh_ritz_in(product: Prepared, room: Floats, wanted: int, goal: Goal) -> RitzPairs:
+    """The same for the first half of these columns. The second half is overwritten."""
+    vectors, image = np.hsplit(room, 2)
+    product(vectors, out=[image])
+    values, rotation = np.linalg.eigh(cross(vectors, image, goal.most_threads))
+    values, rotation = values[goal.best_first][:wanted], rotation[:, goal.best_first][:, :wanted]
+    errors, best = image[:, :wanted], new_block(len(room), wanted)
+    combine(room, np.vstack([-rotation * values, rotation]), errors, goal.most_threads)
+    combine(vectors, rotation, best, goal.most_threads)
+    return RitzPairs(values, best, float(column_lengths(errors).max()))

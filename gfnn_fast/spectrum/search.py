@@ -7,6 +7,7 @@ import enum
 import math
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,14 +16,15 @@ from gfnn_fast._engine.cpu import Prepared
 from gfnn_fast._engine.expansion import Expansion
 from gfnn_fast._engine.operator import ALL_NODES, Floats, Operator
 from gfnn_fast._engine.polynomials import Polynomials, Step
-from gfnn_fast._engine.precision import FLOAT64
+from gfnn_fast._engine.precision import FLOAT32, FLOAT32_ROUNDING, FLOAT64
+from gfnn_fast._support.caches import cache_sizes
 from gfnn_fast._support.progress import Advance
-from gfnn_fast.graph.parts import depth
 from gfnn_fast.spectrum.amplifiers import Amplifier, chebyshev_amplifier, linear_amplifier
+from gfnn_fast.spectrum.blocks import new_block
 from gfnn_fast.spectrum.budget import Budget
 from gfnn_fast.spectrum.goal import DEFAULT_MAX_STEPS, Goal
 from gfnn_fast.spectrum.polish import polish
-from gfnn_fast.spectrum.ritz import RitzPairs, rayleigh_ritz
+from gfnn_fast.spectrum.ritz import RitzPairs, rayleigh_ritz, rayleigh_ritz_in
 from gfnn_fast.spectrum.survey import Survey
 
 BLOCK = 8  # A random block of this width reaches that many copies of each eigenvalue.
@@ -33,6 +35,9 @@ _LEAST_ROOM = 8 * BLOCK
 _BOLD_CUT = 1.3
 _CAUTIOUS_CUT = 10.0
 _EXPECTED_CALLS = 1000  # Enough that the engine always finds its best plan worth building.
+# Hops in float32 leave a residual of a few roundings, however short their products are.
+_LEAST_ROUGH_TOLERANCE = 6 * FLOAT32_ROUNDING
+_HIGHEST_ROUGH_DEGREE = 16  # The roundings of many more hops add up past that.
 # A step can have thousands of hops, so a limit on steps alone can mean hours. A search also ends
 # after this many hops for each step that it is allowed, counting at least the default steps.
 _HOPS_PER_STEP = 100
@@ -83,7 +88,7 @@ class Searcher:
     def search(self, locked: Floats, wanted: int, tol: float) -> RitzPairs:
         """The best pairs that are orthogonal to the locked columns, from a new random block."""
         nodes, held = locked.shape
-        basis = np.empty((nodes, basis_columns(held, wanted)))
+        basis = new_block(nodes, basis_columns(held, wanted))
         basis[:, :held] = locked
         for amplifier in self._amplifiers(held + wanted, tol):
             ending = self._iterate(amplifier, basis, held, wanted, tol)
@@ -91,9 +96,9 @@ class Searcher:
                 break
         if ending is not _Ending.CONVERGED:
             self.finished = False
-        vectors = basis[:, held : held + wanted].copy()
-        del basis  # Its memory is needed for the next product.
-        return self.best_within(vectors, wanted)
+        return rayleigh_ritz_in(
+            self._product, basis[:, held : held + 2 * wanted], wanted, self._goal
+        )
 
     def best_within(self, vectors: Floats, wanted: int) -> RitzPairs:
         return rayleigh_ritz(self._product, vectors, wanted, self._goal)
@@ -103,6 +108,7 @@ class Searcher:
     ) -> _Ending:
         """Leaves the best vectors that it reaches in the basis, after the locked columns."""
         polynomial, degree = self._prepare(amplifier.steps), len(amplifier.steps)
+        rough = self._rough_recurrence(amplifier)
         step_cost = _step_cost(polynomial, basis.shape[1])
         most_steps = self._most_steps(degree)
         pause_after = self._first_pause(degree, basis.shape[1], tol)
@@ -112,6 +118,8 @@ class Searcher:
             max_steps = self._budget.affordable(most_steps - taken, step_cost)
             result = _native.lanczos(
                 polynomial=polynomial.recurrences()[0],
+                rough_polynomial=rough,
+                longest_rough_product=amplifier.tolerance / FLOAT32_ROUNDING,
                 basis=basis,
                 locked=locked,
                 wanted=wanted,
@@ -141,9 +149,20 @@ class Searcher:
                 return _Ending.CONVERGED
             pause_after = taken // 2  # Ever longer waits keep the cost of polishing a small share.
 
+    def _rough_recurrence(self, amplifier: Amplifier) -> _native.Recurrence | None:
+        """The amplifier in float32, unless that could be neither accurate enough nor faster."""
+        panel_bytes = self._laplacian.edges.nodes * BLOCK * FLOAT64.itemsize
+        if (
+            amplifier.tolerance < _LEAST_ROUGH_TOLERANCE
+            or len(amplifier.steps) > _HIGHEST_ROUGH_DEGREE
+            or panel_bytes <= cache_sizes().own
+        ):
+            return None
+        return self._prepare(amplifier.steps, FLOAT32).recurrences()[0]
+
     @cached_property
     def _depth(self) -> int:
-        return depth(self._laplacian.edges.adjacency)
+        return _native.breadth_first(self._laplacian.edges.adjacency)[1]
 
     def _most_steps(self, degree: int) -> int:
         most_hops = _HOPS_PER_STEP * max(self._goal.max_steps, DEFAULT_MAX_STEPS)
@@ -182,12 +201,12 @@ class Searcher:
             landmarks = self._survey.landmarks(before_cut)
             if landmarks is None:
                 break
-            if amplifier := chebyshev_amplifier(landmarks, self._bound, tol):
+            if amplifier := chebyshev_amplifier(landmarks, tol):
                 yield amplifier
         yield linear_amplifier(self._goal.high, self._bound, tol)
 
-    def _prepare(self, steps: list[Step]) -> Prepared:
+    def _prepare(self, steps: list[Step], dtype: np.dtype[Any] = FLOAT64) -> Prepared:
         last_term = Expansion.of(Polynomials.last_term(steps))
         return self._laplacian.prepare(
-            last_term, BLOCK, FLOAT64, self._goal.most_threads, _EXPECTED_CALLS
+            last_term, BLOCK, dtype, self._goal.most_threads, _EXPECTED_CALLS
         )

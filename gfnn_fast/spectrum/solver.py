@@ -1,4 +1,4 @@
-"""`eigenpairs`: closed forms for the null space, then LAPACK or Lanczos for each component."""
+"""`eigenpairs`: closed forms for the null space, then a solver for each component."""
 
 import math
 from collections.abc import Iterator
@@ -28,7 +28,9 @@ from gfnn_fast.spectrum.failure import inaccurate, unfinished
 from gfnn_fast.spectrum.fourier import Spectrum
 from gfnn_fast.spectrum.goal import DEFAULT_MAX_STEPS, Goal
 from gfnn_fast.spectrum.krylov import krylov_pairs
+from gfnn_fast.spectrum.multilevel import multilevel_pairs
 from gfnn_fast.spectrum.pairs import VECTORS_PER_CHECK, Pair, assemble, fix_signs
+from gfnn_fast.spectrum.ritz import RitzPairs
 from gfnn_fast.spectrum.search import BLOCK, Searcher, basis_columns
 
 # LAPACK is the faster up to this many nodes, or this many for each wanted pair. Both are tuned.
@@ -193,13 +195,26 @@ def _solve_large(
     goal: Goal,
     report: Advance,
 ) -> _Found:
-    """By Lanczos, or by LAPACK where that is possible and Lanczos has cost about as much."""
+    """By multigrid if that suits the component, or else by Lanczos.
+
+    LAPACK takes over where that is possible and Lanczos has cost about as much.
+    """
     size = nodes.size
+    operator, null = components.laplacian(nodes, goal.most_threads), components.null_vectors(nodes)
+    if pairs := multilevel_pairs(operator, null, wanted, goal, report):
+        return _Found(_on_nodes(pairs, nodes))
+
+    def by_lanczos(budget: Budget) -> _Found:
+        searcher = Searcher(operator, goal, budget, report)
+        return _Found(
+            _on_nodes(krylov_pairs(searcher, null, wanted, goal), nodes), searcher.finished
+        )
+
     # A caller who lowers the limit on steps wants the work bounded, and LAPACK cannot be stopped.
     if size > _MOST_FALLBACK_NODES or goal.max_steps < DEFAULT_MAX_STEPS:
-        return _by_lanczos(components, nodes, wanted, goal, Budget(), report)
+        return by_lanczos(Budget())
     with suppress(OverBudgetError):
-        found = _by_lanczos(components, nodes, wanted, goal, Budget(dense_additions(size)), report)
+        found = by_lanczos(Budget(dense_additions(size)))
         if found.finished:
             return found
     require_memory(
@@ -210,19 +225,10 @@ def _solve_large(
     return _Found(dense_pairs(components, nodes[None], wanted, goal))
 
 
-def _by_lanczos(
-    components: LaplacianComponents,
-    nodes: NDArray[np.int32],
-    wanted: int,
-    goal: Goal,
-    budget: Budget,
-    report: Advance,
-) -> _Found:
-    searcher = Searcher(components.laplacian(nodes, goal.most_threads), goal, budget, report)
-    values, vectors, _ = krylov_pairs(searcher, components.null_vectors(nodes), wanted, goal)
-    fix_signs(vectors.T)
-    pairs = [Pair(value, nodes, vector) for value, vector in zip(values, vectors.T, strict=True)]
-    return _Found(pairs, searcher.finished)
+def _on_nodes(pairs: RitzPairs, nodes: NDArray[np.int32]) -> list[Pair]:
+    vectors = pairs.vectors.T
+    fix_signs(vectors)
+    return [Pair(value, nodes, vector) for value, vector in zip(pairs.values, vectors, strict=True)]
 
 
 def _value(pair: Pair) -> float:

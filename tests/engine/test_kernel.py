@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import dijkstra
 
 from gfnn_fast import Graph, _native, filters, propagate
-from gfnn_fast._engine import operator
+from gfnn_fast._engine import cpu, operator
 from gfnn_fast._engine.expansion import terms_of
 from gfnn_fast._engine.laplacian import laplacian as operator_of
+from gfnn_fast._support.caches import Caches
 from gfnn_fast.filters.series import Basis
 from gfnn_fast.propagation import job
 from gfnn_fast.propagation.request import checked_request
@@ -32,6 +33,19 @@ def layout(request, monkeypatch):
     chosen = operator.choose_layout
     monkeypatch.setattr(operator, "choose_layout", lambda *a: chosen(*a)._replace(**forced))
     return forced
+
+
+@pytest.mark.parametrize("cache_bytes", [0, 2000])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_prefetching_and_threads_change_no_bit(layout, monkeypatch, cache_bytes, weighted):
+    """Under a sanitizer, this also shows that no prefetch reads an index past the last."""
+    graph = union(random_graph(9000, 40_000, 0, weighted), star(600))
+    x = np.random.default_rng(0).standard_normal((graph.num_nodes, 35), np.float32)
+    both = [filters.low_pass(2), filters.heat(0.1)]
+    monkeypatch.setattr(cpu, "cache_sizes", lambda: Caches(1 << 40, 1 << 40))
+    expected = propagate(graph, x, both, threads=1)
+    monkeypatch.setattr(cpu, "cache_sizes", lambda: Caches(cache_bytes, cache_bytes))
+    np.testing.assert_array_equal(propagate(graph, x, both, threads=5), expected)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -82,8 +82,8 @@ def test_filters_and_gradients(shape, norm):
         (129, 4, Layout(8, 128)),
         (8192, 4, Layout(8, 128)),
         (8193, 4, Layout(8, 128, True)),
-        (16_384, 20, Layout(8, 128, True)),
-        (16_385, 20, Layout(8, 128, True, 8192)),
+        (16_384, 20, Layout(8, 128, True, 16_384)),
+        (16_385, 70, Layout(8, 128, True, 8193)),
     ],
 )
 def test_both_sides_of_each_layout_threshold(nodes, degree, expected, weighted):

@@ -7,7 +7,7 @@ import pytest
 
 import gfnn_fast as gf
 from gfnn_fast import _native
-from gfnn_fast.spectrum import search, solver
+from gfnn_fast.spectrum import multilevel, search, solver
 from tests.graphs import heavy_tailed, path, product, star, union
 from tests.oracles import exact_eigenpairs
 from tests.spectrum.test_solver import check_pairs
@@ -25,6 +25,12 @@ def spider(legs, spread):
 def wide_weights(n):
     weights = 10 ** np.random.default_rng(0).uniform(-6, 6, n - 1)
     return gf.Graph.from_edges(np.arange(n - 1), np.arange(1, n), weights)
+
+
+@pytest.fixture(autouse=True)
+def no_multigrid(monkeypatch):
+    """These tests are about Lanczos, which gets any graph that multigrid gives up."""
+    monkeypatch.setattr(multilevel, "SHORTEST_WAVE", np.inf)
 
 
 @pytest.fixture

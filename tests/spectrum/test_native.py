@@ -1,10 +1,10 @@
-"""What the native Lanczos accepts: its arrays, and SciPy's BLAS with either width of integer."""
+"""What the native Lanczos accepts: its arrays, and SciPy's LAPACK with either width of integer."""
 
 import ctypes
 
 import numpy as np
 import pytest
-from scipy.linalg import cython_blas, cython_lapack
+from scipy.linalg import cython_lapack
 
 import gfnn_fast as gf
 from gfnn_fast import _native
@@ -12,7 +12,7 @@ from gfnn_fast._engine.laplacian import laplacian
 from tests.oracles import exact_eigenpairs, random_graph
 
 GRAPH = random_graph(600, 3000, 0)
-MODULES = {"dgemm": cython_blas, "dsyevd": cython_lapack}
+CAPSULES = cython_lapack.__pyx_capi__
 
 
 def python_function(name, result, *arguments):
@@ -28,37 +28,31 @@ new_capsule = python_function(
 )
 
 
-def signature_of(routine):
-    return name_of(MODULES[routine].__pyx_capi__[routine])
+SIGNATURE = name_of(CAPSULES["dsyevd"])
 
 
 @pytest.fixture
 def replace(monkeypatch):
-    """Gives a routine another signature, and passes its arguments through `spy` on each call."""
+    """Gives dsyevd another signature, and passes its arguments through `spy` on each call."""
     kept = []  # A capsule owns neither its function nor its name.
 
-    def replace(routine, signature, spy):
-        capsules, own = MODULES[routine].__pyx_capi__, signature_of(routine)
-        prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * own.count(b"*"))
-        real = prototype(address_of(capsules[routine], own))
+    def replace(signature, spy):
+        prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * SIGNATURE.count(b"*"))
+        real = prototype(address_of(CAPSULES["dsyevd"], SIGNATURE))
         mock = prototype(lambda *arguments: spy(arguments) or real(*arguments))
         kept.extend([mock, signature])
-        monkeypatch.setitem(capsules, routine, new_capsule(mock, signature, None))
+        monkeypatch.setitem(CAPSULES, "dsyevd", new_capsule(mock, signature, None))
 
     return replace
 
 
-@pytest.mark.parametrize(
-    ("routine", "sizes"), [("dgemm", [2, 3, 4, 7, 9, 12]), ("dsyevd", [2, 4, 7, 9])]
-)
-def test_integers_of_64_bits(replace, routine, sizes):
+def test_integers_of_64_bits(replace):
     # On a little-endian machine, the real routine finds its 32 bits at the same address.
     seen = set()
     replace(
-        routine,
-        signature_of(routine).replace(b"int *", b"int64_t *"),
+        SIGNATURE.replace(b"int *", b"int64_t *"),
         lambda arguments: seen.update(
-            ctypes.c_int64.from_address(arguments[place]).value for place in sizes
+            ctypes.c_int64.from_address(arguments[place]).value for place in (2, 4, 7, 9)
         ),
     )
     values = gf.eigenpairs(GRAPH, 4).values
@@ -66,7 +60,6 @@ def test_integers_of_64_bits(replace, routine, sizes):
     assert 0 < min(seen) <= max(seen) < 2**20
 
 
-@pytest.mark.parametrize("routine", MODULES)
 @pytest.mark.parametrize(
     ("old", "new"),
     [
@@ -77,11 +70,11 @@ def test_integers_of_64_bits(replace, routine, sizes):
         (b"void", b"int"),
     ],
 )
-def test_any_other_signature_is_refused(replace, routine, old, new):
+def test_any_other_signature_is_refused(replace, old, new):
     calls = []
-    signature = signature_of(routine).replace(b"int64_t", b"int").replace(old, new)
-    replace(routine, signature, calls.append)
-    with pytest.raises(RuntimeError, match=f"SciPy gives {routine} the unknown signature"):
+    signature = SIGNATURE.replace(b"int64_t", b"int").replace(old, new)
+    replace(signature, calls.append)
+    with pytest.raises(RuntimeError, match="SciPy gives dsyevd the unknown signature"):
         gf.eigenpairs(GRAPH, 4)
     assert not calls
 
@@ -103,13 +96,15 @@ def recurrence(dtype=np.float64, outputs=1):
         ({"locked": -1}, "out of range"),
         ({"wanted": 0}, "out of range"),
         ({"paused": [1.0]}, "another search"),
-        ({"polynomial": recurrence(np.float32)}, "float64"),
+        ({"rough_polynomial": recurrence(np.float32, outputs=2)}, "one output"),
         ({"polynomial": recurrence(outputs=2)}, "one output"),
     ],
 )
 def test_arguments_that_do_not_fit_are_refused(changes, message):
     arguments = {
         "polynomial": recurrence(),
+        "rough_polynomial": None,
+        "longest_rough_product": 0,
         "basis": np.zeros((600, 28)),
         "locked": 0,
         "wanted": 4,

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gfnn_fast as gf
-from gfnn_fast.spectrum import solver
+from gfnn_fast._support.caches import Caches
+from gfnn_fast.spectrum import multilevel, solver
 from gfnn_fast.spectrum.search import Searcher
 from tests.graphs import complete, cycle, edgeless, path, product, star, union
 from tests.oracles import exact_eigenpairs, random_graph, row_scales, sparse_laplacian
@@ -20,6 +21,7 @@ def searches(monkeypatch):
     monkeypatch.setattr(solver, "DENSE_NODES", 0)
     monkeypatch.setattr(solver, "_DENSE_NODES_PER_PAIR", 0)
     monkeypatch.setattr(solver, "_MOST_FALLBACK_NODES", 0)
+    monkeypatch.setattr(multilevel, "SHORTEST_WAVE", np.inf)
     monkeypatch.setattr(Searcher, "search", lambda *a: made.append(a[2]) or search(*a))
     return made
 
@@ -146,6 +148,23 @@ def test_tight_tolerance():
         gf.eigenpairs(graph, 10, tol=1e-17)
 
 
+@pytest.mark.parametrize("which", ["low", "high"])
+@pytest.mark.parametrize(("tol", "is_mixed"), [(1e-6, True), (1e-8, False)])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_hops_in_float32_keep_the_tolerance_without_a_second_search(
+    searches, monkeypatch, which, tol, is_mixed, weighted
+):
+    graph = random_graph(900, 9000, 6, weighted)
+    exact = gf.eigenpairs(graph, 9, which, tol=tol)
+    monkeypatch.setattr("gfnn_fast.spectrum.search.cache_sizes", lambda: Caches(4096, 4096))
+    mixed = gf.eigenpairs(graph, 9, which, tol=tol)
+    check_pairs(graph, mixed, "rw", 1, tol)
+    np.testing.assert_allclose(mixed.values, exact.values, atol=1e-10)
+    if which == "low":  # At the high end, the products may all stay too long for float32.
+        assert np.array_equal(mixed.vectors, exact.vectors) != is_mixed
+    assert len(searches) == 2
+
+
 def test_too_many_pairs():
     check_against_dense(path(4), 4)
     with pytest.raises(ValueError, match="k is 5, but the graph has only 4"):
@@ -158,7 +177,7 @@ def test_too_many_pairs():
 
 def test_a_spent_budget_raises_with_the_partial_result():
     with pytest.raises(gf.ConvergenceError, match="max_iterations") as raised:
-        gf.eigenpairs(path(5000), 6, max_iterations=2)
+        gf.eigenpairs(path(5000), 6, max_iterations=1)
     partial = pickle.loads(pickle.dumps(raised.value)).partial
     assert partial.vectors.shape == (5000, 6)
     assert partial.residuals.max() > 1e-6

@@ -1,6 +1,7 @@
 // Dense matrices, stored by rows.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -28,6 +29,17 @@ struct Dense : View {
 
   std::vector<double> cells;
 };
+
+// The Frobenius norm.
+inline double norm(View matrix) {
+  double squares = 0;
+  for (int row = 0; row < matrix.rows; ++row) {
+    for (int column = 0; column < matrix.columns; ++column) {
+      squares += matrix(row, column) * matrix(row, column);
+    }
+  }
+  return std::sqrt(squares);
+}
 
 inline void copy(View from, View to) {
   for (int row = 0; row < from.rows; ++row) {

@@ -1,4 +1,4 @@
-#include "lanczos/blas.h"
+#include "lanczos/lapack.h"
 
 #include <sstream>
 #include <stdexcept>
@@ -7,7 +7,6 @@ namespace gfnn {
 namespace {
 
 // What each argument points to: a character, an integer or a double.
-constexpr char kDgemmArguments[] = "cciiiddididdi";
 constexpr char kDsyevdArguments[] = "ccididdiiii";
 
 // The letter for a type, or '?'. SciPy calls a double `d`, and Cython puts a prefix before that.
@@ -31,24 +30,11 @@ std::string letters_for(const std::string& signature, const std::string& integer
 }
 
 // SciPy's usual builds have `int`. From version 1.18, a build for ILP64 can have `int64_t`.
-bool is_wide(const Routine& routine, const std::string& name, const std::string& arguments) {
-  if (letters_for(routine.signature, "int") == arguments) return false;
-  if (letters_for(routine.signature, "int64_t") == arguments) return true;
-  throw std::runtime_error("this build of SciPy gives " + name + " the unknown signature '" +
-                           routine.signature + "'; install SciPy from PyPI or conda-forge");
-}
-
-template <class Int>
-void call_dgemm(void* address, View a, Transposed transposed, View b, View c, double scale,
-                double keep) {
-  using Dgemm = void(const char*, const char*, Int*, Int*, Int*, double*, double*, Int*, double*,
-                     Int*, double*, double*, Int*);
-  Int rows = c.rows, columns = c.columns, inner = b.rows;
-  Int a_stride = a.stride, b_stride = b.stride, c_stride = c.stride;
-  // Fortran reads each matrix as its transpose, so it is given the factors in the other order.
-  reinterpret_cast<Dgemm*>(address)("N", transposed == Transposed::kYes ? "T" : "N", &columns,
-                                    &rows, &inner, &scale, b.data, &b_stride, a.data, &a_stride,
-                                    &keep, c.data, &c_stride);
+bool is_wide(const std::string& signature) {
+  if (letters_for(signature, "int") == kDsyevdArguments) return false;
+  if (letters_for(signature, "int64_t") == kDsyevdArguments) return true;
+  throw std::runtime_error("this build of SciPy gives dsyevd the unknown signature '" + signature +
+                           "'; install SciPy from PyPI or conda-forge");
 }
 
 template <class Int>
@@ -68,20 +54,11 @@ std::vector<double> call_dsyevd(void* address, View matrix) {
 
 }  // namespace
 
-Blas::Blas(const Routine& dgemm, const Routine& dsyevd)
-    : dgemm_(dgemm.address),
-      dsyevd_(dsyevd.address),
-      dgemm_is_wide_(is_wide(dgemm, "dgemm", kDgemmArguments)),
-      dsyevd_is_wide_(is_wide(dsyevd, "dsyevd", kDsyevdArguments)) {}
+Lapack::Lapack(void* dsyevd, const std::string& signature)
+    : dsyevd_(dsyevd), is_wide_(is_wide(signature)) {}
 
-void Blas::multiply(View a, Transposed transposed, View b, View c, double scale,
-                    double keep) const {
-  const auto call = dgemm_is_wide_ ? call_dgemm<int64_t> : call_dgemm<int>;
-  call(dgemm_, a, transposed, b, c, scale, keep);
-}
-
-std::vector<double> Blas::eigen(View matrix) const {
-  const auto call = dsyevd_is_wide_ ? call_dsyevd<int64_t> : call_dsyevd<int>;
+std::vector<double> Lapack::eigen(View matrix) const {
+  const auto call = is_wide_ ? call_dsyevd<int64_t> : call_dsyevd<int>;
   return call(dsyevd_, matrix);
 }
 
