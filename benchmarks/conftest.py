@@ -1,4 +1,4 @@
-"""Races against peers in one run, and a closing table of their ratios."""
+"""Races against peers in one run, and the closing tables of all figures."""
 
 import statistics
 import time
@@ -7,11 +7,12 @@ import pytest
 from rich.console import Console
 from rich.table import Table
 
-RESULTS = []
+RACES, FIGURES = [], []
 # OpenMP threads spin for 0.2 s after a peer's call, and would slow whoever runs next.
 SETTLE_SECONDS = 0.25
-LONG_SECONDS = 3
-ALLOWANCE_SECONDS = 20
+# What a warm-up saves is lost in a run of this length, so such a first run counts as a round.
+LONG_SECONDS = 8
+ALLOWANCE_SECONDS = 16
 
 
 def timed(function):
@@ -21,47 +22,80 @@ def timed(function):
     return time.perf_counter() - start, result
 
 
+def medians(functions, rounds):
+    """The median seconds of each function, from interleaved rounds with no pause."""
+    seconds = {key: [] for key in functions}
+    for _ in range(rounds):
+        for key, function in functions.items():
+            start = time.perf_counter()
+            function()
+            seconds[key].append(time.perf_counter() - start)
+    return {key: statistics.median(times) for key, times in seconds.items()}
+
+
 @pytest.fixture
 def race(benchmark):
-    """Time `ours` between rounds of the peers, and fail if the ratio of medians is under `floor`.
+    """Time `ours` between rounds of the peers, and fail if a ratio of medians is under its floor.
 
-    Every side is warmed up and checked first. A warm-up of several seconds counts as a round, and
-    of such peers only the fastest runs again, within its allowance. Returns the fastest's name.
+    `floor` holds against the fastest peer. `floors` maps a peer's name, or a tuple of names of
+    which the fastest counts, to a floor of its own. Every side is warmed up and checked first, and
+    a peer then runs until its allowance is spent. Returns the peers' median seconds.
     """
 
-    def run(name, ours, peers, *, check, floor, rounds=5):
-        result, warm_up = ours(), {}
+    def run(name, ours, peers, *, check, floor=None, floors=None, rounds=5):
+        result, seconds = ours(), {}
         for peer, function in peers.items():
-            warm_up[peer], theirs = timed(function)
+            warm_up, theirs = timed(function)
+            seconds[peer] = [warm_up] if warm_up > LONG_SECONDS else []
             check(result, theirs)
             del theirs
         del result
-        seconds = {peer: [first] * (first > LONG_SECONDS) for peer, first in warm_up.items()}
-        fastest = min(warm_up, key=warm_up.get)
 
         def time_peers():
             for peer, function in peers.items():
-                in_race = warm_up[peer] <= LONG_SECONDS or peer == fastest
-                if in_race and sum(seconds[peer]) < ALLOWANCE_SECONDS:
+                spent = sum(seconds[peer])
+                if not spent or spent + seconds[peer][-1] < ALLOWANCE_SECONDS:
                     seconds[peer].append(timed(function)[0])
             time.sleep(SETTLE_SECONDS)
 
         benchmark.pedantic(lambda: ours() is None, setup=time_peers, rounds=rounds)
-        mine = benchmark.stats.stats.median
-        medians = {peer: statistics.median(times) for peer, times in seconds.items()}
-        ratio = min(medians.values()) / mine
-        benchmark.extra_info.update(peers=medians, ratio=ratio, floor=floor)
-        others = ", ".join(f"{peer} {median:.3g}" for peer, median in medians.items())
-        RESULTS.append((name, f"{mine:.3g}", others, f"{ratio:.2f}", str(floor)))
-        assert ratio >= floor, f"{name}: {ratio:.2f} times the fastest peer; the floor is {floor}"
-        return min(medians, key=medians.get)
+        theirs = {peer: statistics.median(times) for peer, times in seconds.items()}
+        benchmark.extra_info.update(peers=theirs)
+        every_floor = ({} if floor is None else {tuple(peers): floor}) | (floors or {})
+        _judge(name, benchmark.stats.stats.median, theirs, every_floor)
+        return theirs
 
     return run
 
 
+def _judge(name, mine, theirs, floors):
+    held_against = {peer: [] for peer in theirs}
+    for names, floor in floors.items():
+        rivals = [peer for peer in ([names] if isinstance(names, str) else names) if peer in theirs]
+        if rivals:  # MKL and AOCL do not exist for every processor.
+            held_against[min(rivals, key=theirs.get)].append(floor)
+    misses = []
+    for peer, seconds in theirs.items():
+        ratio, floor = seconds / mine, max(held_against[peer], default=0)
+        verdict = f"{floor or ''}{' MISSED' * (ratio < floor)}"
+        RACES.append((name, f"{mine:.3g}", peer, f"{seconds:.3g}", f"{ratio:.2f}", verdict))
+        if ratio < floor:
+            misses.append(f"{ratio:.2f} times {peer}, where the floor is {floor}")
+    assert not misses, f"{name}: {'; '.join(misses)}"
+
+
+@pytest.fixture
+def note():
+    """Adds a figure that is no race to the closing table."""
+    return lambda job, figure: FIGURES.append((job, figure))
+
+
 def pytest_terminal_summary(terminalreporter):
-    if RESULTS:
-        table = Table("Job", "Ours (s)", "Peers (s)", "Speed-up", "Floor", box=None)
-        for row in RESULTS:
-            table.add_row(*row)
-        Console(file=terminalreporter._tw._file, width=160, markup=False).print(table)
+    console = Console(file=terminalreporter._tw._file, width=180, markup=False)
+    races = "Job", "Ours (s)", "Peer", "Peer (s)", "Speed-up", "Floor"
+    for header, rows in (races, RACES), (("Job", "Figure"), FIGURES):
+        if rows:
+            table = Table(*header, box=None)
+            for row in rows:
+                table.add_row(*row)
+            console.print(table)

@@ -13,6 +13,15 @@ import gfnn_fast as gf
 from gfnn_fast.datasets import standins
 
 CACHE = Path(os.environ.get("GFNN_BENCHMARK_CACHE") or pooch.os_cache("gfnn-fast") / "benchmarks")
+# The graphs on which filtering is timed: the name for `load_graph`, and the width of the features.
+FILTERED = {
+    "reddit-paper": ("reddit-paper", 602),
+    "reddit-full": ("reddit-full", 602),
+    "reddit-flat": ("reddit-flat", 602),
+    "products": ("products", 100),
+    "tolokers": ("heterophilous/tolokers.npz", 602),
+    "cnr-2000": ("npz/cnr-2000.npz", 256),
+}
 
 
 def standin_path(name):
@@ -32,6 +41,10 @@ def load_graph(name, **options):
     if not path.exists():
         pytest.skip(f"{path} is missing")
     return gf.read_graph(path, **options)
+
+
+def features(graph, columns, dtype=np.float32):
+    return np.random.default_rng(0).standard_normal((graph.num_nodes, columns), dtype)
 
 
 def nearest_neighbours(shape, nodes, neighbours=10):

@@ -1,25 +1,15 @@
-"""Other libraries' sparse-times-dense products, each in its best set-up."""
+"""Hops by other libraries' sparse-times-dense products, each in its best set-up."""
 
-import os
-import sys
 import warnings
-from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 
-# The mkl wheel, which exists for x86 only, puts its library where the loader does not look.
-MKL = next(Path(sys.prefix, "lib").glob("libmkl_rt.so*"), None)
-if MKL:
-    os.environ.setdefault("MKL_RT", str(MKL))
+from benchmarks import vendors
 
-
-def mkl_product(matrix, x):
-    # Imported late: the import starts OpenMP threads, and a process forked after that hangs.
-    from sparse_dot_mkl import dot_product_mkl
-
-    return dot_product_mkl(matrix, x)
+BLOCK_COLUMNS = 32
+MKL_IN_BLOCKS = f"MKL by {BLOCK_COLUMNS}"
 
 
 def propagation_matrix(adjacency, dtype=np.float32, symmetric=False):
@@ -38,16 +28,35 @@ def torch_csr(matrix):
         return torch.sparse_csr_tensor(*arrays, matrix.shape)
 
 
-# Each takes a SciPy matrix and returns its product with an array.
+def _torch_product(matrix, *reduction):
+    tensor = torch_csr(matrix)
+    return lambda x: torch.sparse.mm(tensor, torch.from_numpy(x), *reduction).numpy()
+
+
+# Each takes a SciPy matrix and a width, and returns the product with an array of that width.
 PRODUCTS = {
-    **({"MKL": mkl_product} if MKL else {}),
-    "torch @": lambda matrix, x: (torch_csr(matrix) @ torch.from_numpy(x)).numpy(),
-    "torch mm": lambda m, x: torch.sparse.mm(torch_csr(m), torch.from_numpy(x), "sum").numpy(),
-    "SciPy": lambda matrix, x: matrix @ x,
+    **({"MKL": vendors.mkl_product, MKL_IN_BLOCKS: vendors.mkl_product} if vendors.MKL else {}),
+    **({"AOCL": vendors.aocl_product} if vendors.AOCL else {}),
+    "torch @": lambda matrix, _: _torch_product(matrix),
+    "torch mm": lambda matrix, _: _torch_product(matrix, "sum"),
+    "SciPy": lambda matrix, _: matrix.dot,
 }
 
 
-def hops(product, matrix, x, count=2):
-    for _ in range(count):
-        x = product(matrix, x)
-    return x
+def hopper(peer, matrix, columns, count=2):
+    """A function that takes `count` hops with the peer's product. All set-up is done here."""
+    step = min(BLOCK_COLUMNS, columns) if peer == MKL_IN_BLOCKS else columns
+    product = PRODUCTS[peer](matrix, step)
+
+    def hops(x):
+        for _ in range(count):
+            x = product(x)
+        return x
+
+    def in_blocks(x):
+        out = np.empty_like(x)
+        for start in range(0, columns, step):
+            out[:, start : start + step] = hops(np.ascontiguousarray(x[:, start : start + step]))
+        return out
+
+    return hops if step == columns else in_blocks

@@ -36,7 +36,7 @@ def test_edge_list_of_ten_million_lines(race, tmp_path):
         assert (sp.triu(graph.to_scipy()).astype(bool) != upper).nnz == 0
 
     peers = {"pandas + SciPy": one_direction, "pandas + SciPy, mirrored": undirected}
-    race("edge list, 10M lines", lambda: read_graph(path), peers, check=check, floor=1, rounds=3)
+    race("edge list, 10M lines", lambda: read_graph(path), peers, check=check, floor=1.2)
 
 
 def write_dgl_reddit(folder, shape):
@@ -53,7 +53,7 @@ def write_dgl_reddit(folder, shape):
     sp.save_npz(folder / "reddit_graph.npz", matrix)
 
 
-def test_reddit_full_in_dgl_layout(tmp_path, capsys):
+def test_reddit_full_in_dgl_layout(tmp_path, note):
     shape = standins.SHAPES["reddit-full"]
     write_dgl_reddit(tmp_path, shape)
     start = time.perf_counter()
@@ -64,9 +64,6 @@ def test_reddit_full_in_dgl_layout(tmp_path, capsys):
         f"assert data.features.shape == {(shape.nodes, shape.features)}\n"
     )
     seconds = time.perf_counter() - start
-    with capsys.disabled():
-        print(
-            f"\nreddit-full, DGL layout: {seconds:.1f} s (limit 30), {peak / 1e9:.2f} GB (limit 5)"
-        )
+    note("reddit-full in DGL's layout", f"{seconds:.1f} s, {peak / 1e9:.2f} GB")
     assert seconds < 30
     assert peak < 5e9

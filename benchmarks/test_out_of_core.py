@@ -28,7 +28,7 @@ def two_hops_at(graph, x, node):
 
 
 @pytest.mark.parametrize(("name", "memory"), [("reddit-paper", 3e8), ("reddit-x10", 3e9)])
-def test_disk_to_disk(name, memory, tmp_path, capsys):
+def test_disk_to_disk(name, memory, tmp_path, note):
     paths = {"graph": standin_path(name), "x": tmp_path / "x.npy", "out": tmp_path / "h.npy"}
     graph, rng = gf.Graph.open(paths["graph"]), np.random.default_rng(0)
     x = np.lib.format.open_memmap(paths["x"], "w+", np.float32, (graph.num_nodes, COLUMNS))
@@ -42,10 +42,9 @@ def test_disk_to_disk(name, memory, tmp_path, capsys):
         np.testing.assert_allclose(result[node], two_hops_at(graph, x, node), rtol=1e-5)
     paths["x"].unlink()
     paths["out"].unlink()
-    with capsys.disabled():
-        print(
-            f"\n{name}, bound {memory / 1e9:g} GB: {seconds:.1f} s, "
-            f"{seconds / graph.num_edges / COLUMNS * 1e9:.2f} ns an edge and column, "
-            f"{used.anonymous / 1e9:.2f} GB anonymous; {traffic}"
-        )
+    note(
+        f"{name} from disk to disk, bound {memory / 1e9:g} GB",
+        f"{seconds:.1f} s, {seconds / graph.num_edges / COLUMNS * 1e9:.2f} ns an edge and column, "
+        f"{used.anonymous / 1e9:.2f} GB anonymous; {traffic}",
+    )
     assert used.anonymous < memory

@@ -1,51 +1,108 @@
-"""gfNN beside SGC, our GCN and PyTorch Geometric's. Planning and filtering are in the time.
-
-These races have no floor: SGC does less than gfNN, so the peers' own times are what to read.
-"""
+"""`NodeClassifier.fit` beside PyTorch Geometric's GCN and ours, with filtering in the time."""
 
 import functools
 
 import pytest
 
 import gfnn_fast as gf
-from benchmarks.scaling.training import MODELS, Problem, train
+from benchmarks import pyg_gcn
+from benchmarks.conftest import timed
+from gfnn_fast.learning import NodeClassifier
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse")
 
-MOST_EPOCHS = 60
-MARGIN = 0.005  # Sums over threads are not bit for bit, so a best score need not come back.
+REAL = {"Amazon Computers": "npz/amazon-computers.npz", "tolokers": "heterophilous/tolokers.npz"}
+GCN_EPOCHS = 200
+MARGIN = 0.005  # The best of many epochs is partly luck, so the target lies this far below it.
 
 
-def race_models(race, name, run, check, rounds):
-    ours, *others = MODELS
-    peers = {model: functools.partial(run, model) for model in others}
-    race(name, functools.partial(run, ours), peers, check=check, floor=0, rounds=rounds)
+def fit(data, model, **options):
+    return NodeClassifier(model, **options).fit(data)
 
 
-@pytest.mark.parametrize(("name", "epochs"), [("reddit-paper", 5), ("ppi-shape", 20)])
+def validation_score(data, model):
+    return model.score(data, data.splits[0].val)[pyg_gcn.score_name(data)]
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_equal_validation_score(race, note, data_dir, name):
+    """Each side runs the fewest epochs that bring it near the lower of their best scores."""
+    data = gf.load_dataset(data_dir / REAL[name])
+    problem = pyg_gcn.Problem.of(data)
+    history, whole = pyg_gcn.train(problem, GCN_EPOCHS), fit(data, "gfnn-low")
+    target = min(max(history), validation_score(data, whole)) - MARGIN
+    their_epochs = next(n for n, score in enumerate(history, 1) if score >= target)
+    our_epochs = next(
+        epochs
+        for epochs in range(1, whole.report["candidates"][0]["best_epoch"] + 1)
+        if validation_score(data, fit(data, "gfnn-low", epochs=epochs)) >= target
+    )
+    note(f"Epochs to {target:.1%}, {name}", f"gfnn-low {our_epochs}, PyG's GCN {their_epochs}")
+
+    def check(model, history):
+        assert min(validation_score(data, model), history[-1]) >= target
+
+    race(
+        f"gfnn-low to {target:.1%}, {name}",
+        lambda: fit(data, "gfnn-low", epochs=our_epochs),
+        {"PyG's GCN": lambda: pyg_gcn.train(problem, their_epochs)},
+        check=check,
+        floor=10,
+    )
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_defaults(note, data_dir, name):
+    """Each model as it comes, once. They end at different scores, so this is no race."""
+    data = gf.load_dataset(data_dir / REAL[name])
+    problem, scores = pyg_gcn.Problem.of(data), {}
+    seconds, history = timed(lambda: pyg_gcn.train(problem, GCN_EPOCHS))
+    note(f"PyG's GCN, {name}", f"{seconds:.1f} s, {max(history):.1%}")
+    for model in "gcn", "gfnn-low", "auto":
+        seconds, fitted = timed(functools.partial(fit, data, model))
+        scores[model] = validation_score(data, fitted)
+        note(f"{model}, {name}", f"{seconds:.1f} s, {scores[model]:.1%}")
+    assert scores["auto"] >= max(history) - MARGIN
+
+
+@pytest.mark.parametrize(("name", "epochs"), [("reddit-paper", 3), ("ppi-shape", 20)])
 def test_fixed_epochs(race, name, epochs):
-    problem = Problem.of(gf.load_dataset(name))
+    """A stand-in's labels are trivial, so the time to a score would say nothing."""
+    data = gf.load_dataset(name)
+    problem = pyg_gcn.Problem.of(data)
 
-    def check(*histories):
-        for history in histories:
-            assert len(history) == epochs
-            assert history[-1] > problem.blind_score()
+    def check(ours, theirs):
+        assert ours.report["candidates"][0]["epochs"] == epochs
+        assert validation_score(data, ours) > 0.5
+        if isinstance(theirs, list):
+            assert theirs[-1] != theirs[0]
+        else:
+            assert theirs.report["candidates"][0]["epochs"] == epochs
 
-    run = functools.partial(train, problem, epochs=epochs)
-    race_models(race, f"gfNN, {epochs} epochs, {name} stand-in", run, check, rounds=1)
+    race(
+        f"gfnn-low, {epochs} epochs, {name}",
+        lambda: fit(data, "gfnn-low", epochs=epochs),
+        {
+            "our gcn": lambda: fit(data, "gcn", epochs=epochs),
+            "PyG's GCN": lambda: pyg_gcn.train(problem, epochs),
+        },
+        check=check,
+        rounds=1,
+    )
 
 
-@pytest.mark.parametrize("name", ["npz/amazon-computers.npz", "heterophilous/tolokers.npz"])
-def test_equal_validation_score(race, data_dir, name):
-    """The target is the highest score that all four models reach."""
-    if not (data_dir / name).exists():
-        pytest.skip(f"{data_dir / name} is missing")
-    problem = Problem.of(gf.load_dataset(data_dir / name))
-    target = min(max(train(problem, model, MOST_EPOCHS)) for model in MODELS) - MARGIN
-    assert target > problem.blind_score()
+def test_auto_on_reddit(race):
+    data = gf.load_dataset("reddit-paper")
 
-    def check(*histories):
-        assert all(history[-1] >= target for history in histories)
+    def check(ours, theirs):
+        assert theirs.report["candidates"][0]["epochs"] == GCN_EPOCHS
+        assert validation_score(data, ours) >= validation_score(data, theirs) - MARGIN
 
-    run = functools.partial(train, problem, epochs=2 * MOST_EPOCHS, target=target)
-    race_models(race, f"gfNN to {target:.1%}, {name}", run, check, rounds=3)
+    race(
+        "auto, reddit-paper",
+        lambda: fit(data, "auto"),
+        {"our gcn": lambda: fit(data, "gcn")},
+        check=check,
+        floor=3,
+        rounds=1,
+    )

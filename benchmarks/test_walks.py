@@ -1,9 +1,9 @@
-"""Return probabilities against Hutchinson's estimator on SciPy, and against PyTorch Geometric."""
+"""Return probabilities against Hutchinson's estimator on our own kernel, and against PyTorch Geometric."""
 
 import numpy as np
 import pytest
-import scipy.sparse as sp
 
+import gfnn_fast as gf
 from benchmarks.graphs import load_graph
 from gfnn_fast.walks import node_return_probabilities, return_probability
 
@@ -11,13 +11,14 @@ RTOL = 0.02
 PROBES_AT_ONCE = 16
 
 
-def hutchinson(matrix, hops):
+def hutchinson(graph, hops):
     """R(2), R(4), ... to `RTOL`. The matrix is symmetric, so each hop gives two steps."""
-    rng, nodes = np.random.default_rng(0), matrix.shape[0]
-    samples = np.empty((hops, 0))
+    rng, nodes = np.random.default_rng(0), graph.num_nodes
+    samples, powers = np.empty((hops, 0)), [gf.filters.low_pass(1 + n) for n in range(hops)]
     while True:
         x = rng.choice(np.array([-1, 1], np.float32), (nodes, PROBES_AT_ONCE))
-        norms = [((x := matrix @ x) ** 2).sum(0, dtype=np.float64) / nodes for _ in range(hops)]
+        hopped = gf.propagate(graph, x, powers, "sym")
+        norms = [np.einsum("ij,ij->j", one, one, dtype=np.float64) / nodes for one in hopped]
         samples = np.hstack([samples, norms])
         value, stderr = samples.mean(1), samples.std(1, ddof=1) / samples.shape[1] ** 0.5
         if (stderr <= RTOL * value).all():
@@ -27,9 +28,6 @@ def hutchinson(matrix, hops):
 def test_return_probability(race):
     whole = load_graph("reddit-paper")
     graph = whole.subgraph(np.flatnonzero(whole.degrees))
-    scale = sp.diags_array((graph.degrees + 1) ** -0.5)
-    looped = graph.to_scipy() + sp.eye_array(graph.num_nodes)
-    matrix = sp.csr_array(scale @ looped @ scale, dtype=np.float32)
 
     def check(ours, theirs):
         assert ours.stopped == "rtol"
@@ -38,10 +36,9 @@ def test_return_probability(race):
     race(
         "R(2), R(4), R(6), R(8) of reddit-paper to 2%",
         lambda: return_probability(graph, [2, 4, 6, 8], rtol=RTOL),
-        {"Hutchinson on SciPy": lambda: hutchinson(matrix, 4)},
+        {"Hutchinson on our kernel": lambda: hutchinson(graph, 4)},
         check=check,
-        floor=10,
-        rounds=3,
+        floor=9,
     )
 
 

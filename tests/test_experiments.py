@@ -13,12 +13,13 @@ import torch
 
 pyg = pytest.importorskip("torch_geometric.nn")
 
+from benchmarks import pyg_gcn  # noqa: E402
 from benchmarks.paper import __main__ as paper  # noqa: E402
 from benchmarks.paper import baselines, high_frequency, models, page, table1  # noqa: E402
 from benchmarks.paper.data import planted  # noqa: E402
 from benchmarks.paper.signals import Signal  # noqa: E402
 from benchmarks.paper.study import Study  # noqa: E402
-from benchmarks.scaling import report, training  # noqa: E402
+from benchmarks.scaling import report  # noqa: E402
 from tests.oracles import dense_laplacian  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse")
@@ -238,9 +239,8 @@ def test_slope():
     assert report.slope(points, "seconds") == pytest.approx(1.5)
 
 
-@pytest.mark.parametrize("model", training.MODELS)
-def test_training_stops_at_its_target(model):
-    problem = training.Problem.of(planted())
-    history = training.train(problem, model, epochs=50, target=0.75)
-    assert problem.blind_score() == pytest.approx(1 / 3)
-    assert history[-1] >= 0.75 > max(history[:-1], default=0)
+def test_the_gcn_of_pyg_learns_and_repeats():
+    problem = pyg_gcn.Problem.of(planted())
+    history = pyg_gcn.train(problem, epochs=50)
+    assert history[0] < 0.6 < 0.75 < max(history)
+    assert pyg_gcn.train(problem, epochs=5) == pytest.approx(history[:5])

@@ -1,1 +1,1 @@
-"""How time and memory grow with the job, and what training costs beside other models."""
+"""How time and memory grow with the job."""

@@ -1,5 +1,6 @@
 """One job for one library, timed in a process of its own, on Linux."""
 
+import functools
 import multiprocessing
 import resource
 import statistics
@@ -12,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import psutil
+import scipy.sparse as sp
 import torch
 from scipy.sparse.linalg import eigsh
 from threadpoolctl import threadpool_limits
@@ -39,6 +41,17 @@ class Job:
     def sides(self) -> list[str]:
         return [OURS, "eigsh" if self.k else "torch mm"]
 
+    @property
+    def matrix(self) -> Path:
+        return self.graph.with_suffix(".npz")
+
+    def hand_over(self, graph: gf.Graph) -> None:
+        """Save each side's input in its own form, so that neither is charged for a conversion."""
+        graph.save(self.graph)
+        dtype = np.float64 if self.k else np.float32
+        matrix = peers.propagation_matrix(graph.to_scipy(), dtype, symmetric=bool(self.k))
+        sp.save_npz(self.matrix, matrix, compressed=False)
+
 
 def measure(job: Job, side: str) -> dict[str, Any]:
     """Median warm seconds, peak megabytes beyond the imports, and a `digest` of the result."""
@@ -53,7 +66,7 @@ def _measure(job: Job, side: str) -> dict[str, Any]:
     torch.set_num_threads(job.threads)
     threadpool_limits(job.threads)
     imports = psutil.Process().memory_info().rss
-    work = (_solver if job.k else _filter)(job, side, gf.Graph.open(job.graph))
+    work = (_solver if job.k else _filter)(job, side)
     if not job.k:
         work()
     seconds: list[float] = []
@@ -69,19 +82,23 @@ def _measure(job: Job, side: str) -> dict[str, Any]:
     }
 
 
-def _filter(job: Job, side: str, graph: gf.Graph) -> Callable[[], Any]:
-    x = np.random.default_rng(0).standard_normal((graph.num_nodes, job.width), np.float32)
+def _filter(job: Job, side: str) -> Callable[[], Any]:
+    if side == OURS:
+        graph, low_pass = gf.Graph.open(job.graph), filters.low_pass(job.hops)
+        hops = functools.partial(gf.propagate, graph, filters=low_pass, threads=job.threads)
+        nodes = graph.num_nodes
+    else:
+        matrix = sp.load_npz(job.matrix)
+        hops, nodes = peers.hopper(side, matrix, job.width, job.hops), matrix.shape[0]
+    x = np.random.default_rng(0).standard_normal((nodes, job.width), np.float32)
     sample = np.linspace(0, x.size - 1, 64).astype(np.int64)
-    if side == OURS:
-        low_pass = filters.low_pass(job.hops)
-        return lambda: gf.propagate(graph, x, low_pass, threads=job.threads).take(sample)
-    matrix = peers.propagation_matrix(graph.to_scipy())
-    return lambda: peers.hops(peers.PRODUCTS[side], matrix, x, job.hops).take(sample)
+    return lambda: np.take(hops(x), sample)
 
 
-def _solver(job: Job, side: str, graph: gf.Graph) -> Callable[[], Any]:
+def _solver(job: Job, side: str) -> Callable[[], Any]:
     if side == OURS:
+        graph = gf.Graph.open(job.graph)
         return lambda: eigenpairs(graph, job.k, norm="sym", tol=TOL, threads=job.threads).values
-    matrix = peers.propagation_matrix(graph.to_scipy(), np.float64, symmetric=True)
-    start = np.random.default_rng(0).normal(size=graph.num_nodes)
+    matrix = sp.load_npz(job.matrix)
+    start = np.random.default_rng(0).normal(size=matrix.shape[0])
     return lambda: np.sort(1 - eigsh(matrix, job.k, which="LA", tol=TOL, v0=start)[0])

@@ -58,7 +58,7 @@ def draw(study: Study) -> Figure:
             if axis != "edges":
                 values = study.distinct("value", axis=axis)
                 axes.set_xticks(values, values)
-    for label, style in (OURS, "-"), ("MKL or eigsh", "--"), ("torch", ":"):
+    for label, style in (OURS, "-"), ("eigsh", "--"), ("torch", ":"):
         panels[0].plot([], f"k{style}", label=label)
     plots.legend(figure, panels[0], 7)
     return figure

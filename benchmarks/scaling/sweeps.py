@@ -31,12 +31,12 @@ def graph_names(study: Study) -> list[str]:
 
 def sweep(study: Study, name: str, axis: str, folder: Path) -> Iterator[tuple[int, Job]]:
     """Each value of the axis, with its job. Graphs are handed over as files in `folder`."""
-    cores, path = thread_count(), folder / "job.graph"
-    job = Job(path, cores)
+    cores = thread_count()
+    job = Job(folder / "job.graph", cores, k=int(axis == "k"))
     if axis == "edges":
         for share in study.size((1 / 27, 1 / 9, 1 / 3, 1), (0.1, 1)):
             graph = _part(study, name, share)
-            graph.save(path)
+            job.hand_over(graph)
             yield graph.num_edges, job
         return
     graph = _part(study, name, 1)
@@ -45,7 +45,7 @@ def sweep(study: Study, name: str, axis: str, folder: Path) -> Iterator[tuple[in
             graph = _part(study, name, MOST_NODES_FOR_K / graph.num_nodes)
         # eigsh loses copies of the eigenvalue 0, so it is given one component.
         graph = graph.subgraph(graph.components == np.bincount(graph.components).argmax())
-    graph.save(path)
+    job.hand_over(graph)
     values = {
         "width": study.size((16, 64, 256), (4, 40)),
         "hops": study.size((1, 3, 10), (1, 10)),

@@ -20,6 +20,9 @@ _ODD_SCALE = 5  # A column whose entries are this many times the usual is no cou
 _SAMPLE_CELLS = 1 << 23
 _FLAT = 1e-5  # a filtered column that varies less than this holds only rounding error
 _ROUNDING = 1e-14  # and so does a float64 column that varies by this share of its size
+# Rows of unit sum lie about 0.1 from their mean in the graphs that the paper's recipe was made for.
+# Below half of that, weight decay outweighs what tells them apart, and a network barely learns.
+_LEAST_ROW_SPREAD = 0.05
 _KNEE = 2.0  # robust scaling is about linear within this many spreads, and logarithmic beyond
 
 
@@ -46,6 +49,8 @@ def fit_channel(x: Array, source: str, kind: str) -> Affine:
         shift, factor = 0 * mean, _inverse(np.hypot(mean, deviation), _FLAT)
     elif source == "features" and kind.startswith("unit_"):
         shift, factor = mean * (kind == "unit_length"), np.ones_like(mean)
+        if kind == "unit_sum" and _FLAT < (spread := np.linalg.norm(deviation)) < _LEAST_ROW_SPREAD:
+            shift, factor = mean, factor / spread
     return Affine(shift.astype(np.float32), factor.astype(np.float32))
 
 

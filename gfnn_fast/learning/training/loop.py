@@ -15,6 +15,7 @@ from gfnn_fast.learning.nn.forest import Forest
 from gfnn_fast.learning.nn.randomness import generator
 from gfnn_fast.learning.objectives import Objective
 from gfnn_fast.learning.settings import Settings
+from gfnn_fast.learning.training.adam import Adam
 
 _SCORING_ROWS = 4096
 _UNLABELLED_ROWS = 256
@@ -85,9 +86,7 @@ def train(
         network.grow(task.train.inputs(slice(None)), task.train_labels, task.objective)
         advance(1)
         return _validate(network, task, 1, settings.calibrated)
-    optimizer = torch.optim.Adam(
-        network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
-    )
+    optimizer = Adam(network, settings.learning_rate, settings.weight_decay)
     judged = copy.deepcopy(network) if settings.averaging else network
     best, steps = None, 0
     best_state = judged.state_dict()  # follows the weights until a best epoch replaces it
@@ -98,13 +97,11 @@ def train(
     for epoch in range(1, settings.epochs + 1):
         network.train()
         for batch in torch.split(torch.randperm(count, generator=generator()), batch_size):
-            optimizer.zero_grad()
             loss = _supervised_loss(network, task, np.sort(batch.numpy()))
             if settings.consistency and task.unlabelled is not None:
                 weight = settings.consistency * min(1.0, steps / _WARM_UP_STEPS)
                 loss = loss + weight * _consistency_loss(network, task.unlabelled)
-            torch.autograd.backward(loss)
-            optimizer.step()
+            optimizer.descend(loss)
             steps += 1
             if settings.averaging:
                 _follow(judged, network, min(settings.averaging, steps / (steps + 4)))
@@ -120,7 +117,6 @@ def train(
             break
     advance(1 - epoch / settings.epochs)
     network.load_state_dict(best_state)
-    network.zero_grad()
     network.eval()
     return replace(best or _validate(network, task, epoch, settings.calibrated), epochs=epoch)
 
