@@ -1,4 +1,4 @@
-"""Return probabilities against Hutchinson's estimator on our own kernel, and against PyTorch Geometric."""
+"""Return probabilities against Hutchinson on our own kernel, and against PyTorch Geometric."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,7 @@ from benchmarks.graphs import load_graph
 from gfnn_fast.walks import node_return_probabilities, return_probability
 
 RTOL = 0.02
-PROBES_AT_ONCE = 16
+PROBES_AT_ONCE = 32  # They fill a panel.
 
 
 def hutchinson(graph, hops):

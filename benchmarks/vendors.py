@@ -14,7 +14,8 @@ import numpy as np
 
 # The wheels exist for x86 only, and put their libraries where the loader does not look.
 MKL = next(Path(sysconfig.get_path("data"), "lib").glob("libmkl_rt.so*"), None)
-AOCL = next(Path(sysconfig.get_path("platlib")).glob("aoclda.libs/libaoclsparse*.so*"), None)
+# This library of AMD's wheel loads AOCL-Sparse with all that it needs, and so has its functions.
+AOCL = next(Path(sysconfig.get_path("platlib")).glob("aoclda.libs/libaocl-da*.so"), None)
 
 EXPECTED_CALLS = 1000
 ZERO_BASED = 0

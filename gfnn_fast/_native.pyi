@@ -167,17 +167,18 @@ class Recurrence:
     def __init__(self, operator: Operator, polynomials: Polynomials) -> None: ...
     @staticmethod
     def bytes(polynomials: Polynomials, nodes: int, tiled: bool, row_bytes: int) -> int: ...
-    def apply(
-        self,
-        x: NDArray[Any],
-        outputs: Sequence[NDArray[Any]],
-        rows: NDArray[np.int32] | None,
-        distances: NDArray[np.uint8] | None,
-        radius: int,
-        checks_finite: bool,
-        threads: int,
-        report: Report,
-    ) -> bool: ...
+
+def apply(
+    lanes: Sequence[Recurrence],
+    x: NDArray[Any],
+    outputs: Sequence[NDArray[Any]],
+    rows: NDArray[np.int32] | None,
+    distances: NDArray[np.uint8] | None,
+    radius: int,
+    checks_finite: bool,
+    threads: int,
+    report: Report,
+) -> bool: ...
 
 # cpp/bindings/lanczos.cpp
 

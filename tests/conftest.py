@@ -6,6 +6,12 @@ import pytest
 os.environ["GFNN_CACHE_SIZES"] = "1MiB,32MiB"
 
 
+@pytest.fixture(autouse=True)
+def eager_threads(monkeypatch):
+    """Test graphs are too small to repay threads, and the threads must be tested all the same."""
+    monkeypatch.setattr("gfnn_fast._engine.cpu._CALLS_START_COST", 1)
+
+
 @pytest.fixture(params=["native", "csr on cpu", "cuda"])
 def device(request, monkeypatch):
     """A torch device for each route: the native kernel, and the GPU's code with and without one."""

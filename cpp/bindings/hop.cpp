@@ -116,9 +116,18 @@ Polynomials make_polynomials(const StepList& listed,
   return Polynomials(std::move(steps), coefficients);
 }
 
-bool apply(Recurrence& recurrence, const py::array& x, const std::vector<py::array>& outputs,
-           const OptionalArray<int32_t>& rows, const OptionalArray<uint8_t>& distances,
-           size_t radius, bool checks_finite, int threads, py::handle report) {
+// Several lanes work side by side, and a single one has all the threads.
+bool apply(const std::vector<Recurrence*>& lanes, const py::array& x,
+           const std::vector<py::array>& outputs, const OptionalArray<int32_t>& rows,
+           const OptionalArray<uint8_t>& distances, size_t radius, bool checks_finite, int threads,
+           py::handle report) {
+  require(!lanes.empty() && lanes[0], "there is no recurrence");
+  Recurrence& recurrence = *lanes[0];
+  for (auto lane = lanes.begin() + 1; lane != lanes.end(); ++lane) {
+    require(*lane && (*lane)->does_the_same_as(recurrence) &&
+                std::find(lanes.begin(), lane, *lane) == lane,
+            "lanes must be separate recurrences that do the same");
+  }
   const int64_t nodes = recurrence.nodes(), height = rows ? rows->size() : nodes;
   const Matrix input = view_matrix(x, nodes);
   const int32_t* chosen = rows ? view_positions(*rows, height, nodes) : nullptr;
@@ -132,7 +141,10 @@ bool apply(Recurrence& recurrence, const py::array& x, const std::vector<py::arr
   }
   const Recurrence::Options options{chosen, checks_finite, /*reports_progress=*/true,
                                     view_vector(distances, nodes), radius};
-  const auto work = [&](Team& team) { return recurrence.apply(input, views, options, team); };
+  const auto work = [&](Team& team) {
+    return lanes.size() > 1 ? apply_side_by_side(lanes, input, views, options, team)
+                            : recurrence.apply(input, views, options, team);
+  };
   return run_on_team(threads, work, report);
 }
 
@@ -200,9 +212,11 @@ void bind_hop(py::module_& module) {
              return Recurrence(held.op, polynomials, held.format);
            }),
            "operator"_a, "polynomials"_a, py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
-      .def_static("bytes", &Recurrence::bytes, "polynomials"_a, "nodes"_a, "tiled"_a, "row_bytes"_a)
-      .def("apply", apply, "x"_a.noconvert(), "outputs"_a.noconvert(), "rows"_a.noconvert(),
-           "distances"_a.noconvert(), "radius"_a, "checks_finite"_a, "threads"_a, "report"_a);
+      .def_static("bytes", &Recurrence::bytes, "polynomials"_a, "nodes"_a, "tiled"_a,
+                  "row_bytes"_a);
+  module.def("apply", apply, "lanes"_a, "x"_a.noconvert(), "outputs"_a.noconvert(),
+             "rows"_a.noconvert(), "distances"_a.noconvert(), "radius"_a, "checks_finite"_a,
+             "threads"_a, "report"_a);
 }
 
 }  // namespace gfnn

@@ -110,4 +110,30 @@ bool Recurrence::store_complete(size_t term, const std::vector<Matrix>& outputs,
   return finite;
 }
 
+bool apply_side_by_side(const std::vector<Recurrence*>& lanes, const Matrix& x,
+                        const std::vector<Matrix>& outputs, const Recurrence::Options& options,
+                        Team& team) {
+  const int64_t width = lanes[0]->panel_columns(), lane_count = lanes.size();
+  const int64_t rounds = (x.columns + width * lane_count - 1) / (width * lane_count);
+  std::atomic<bool> finite = true;
+  for (int64_t round = 0; round < rounds && finite; ++round) {
+    team.for_each(lane_count, [&](int64_t lane) {
+      // The panels of one round lie far apart, so that two threads seldom write to one cache line.
+      const int64_t first = (lane * rounds + round) * width;
+      if (first >= x.columns) return;
+      const auto strip = [&](Matrix matrix) {
+        matrix.data += first * matrix.column_stride;
+        matrix.columns = std::min(width, matrix.columns - first);
+        return matrix;
+      };
+      std::vector<Matrix> strips(outputs.size());
+      std::transform(outputs.begin(), outputs.end(), strips.begin(), strip);
+      Team alone(1, [](double) {});
+      if (!lanes[lane]->apply(strip(x), strips, options, alone)) finite = false;
+    });
+    if (options.reports_progress) team.progress = (round + 1.0) / rounds;
+  }
+  return finite;
+}
+
 }  // namespace gfnn

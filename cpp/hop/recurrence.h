@@ -50,6 +50,11 @@ class Recurrence {
              Team& team);
 
   int64_t nodes() const { return plan_.shape().rows; }
+  int panel_columns() const { return format_.columns(); }
+  bool does_the_same_as(const Recurrence& other) const {
+    return &plan_ == &other.plan_ && &polynomials_ == &other.polynomials_ &&
+           panel_columns() == other.panel_columns();
+  }
   size_t output_count() const { return polynomials_.outputs.size(); }
 
  private:
@@ -63,5 +68,11 @@ class Recurrence {
   Terms terms_;
   std::vector<Buffer<char>> collected_;  // A panel for each output that is collected.
 };
+
+// Does what `apply` does, with a thread for each of some equal recurrences. Each takes whole panels
+// of its own, so no thread waits for another within a hop or reads what another has just written.
+bool apply_side_by_side(const std::vector<Recurrence*>& lanes, const Matrix& x,
+                        const std::vector<Matrix>& outputs, const Recurrence::Options& options,
+                        Team& team);
 
 }  // namespace gfnn

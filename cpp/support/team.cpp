@@ -3,12 +3,32 @@
 #include <algorithm>
 #include <utility>
 
+#ifdef __linux__
+#include <pthread.h>
+#include <sched.h>
+#endif
+
 namespace gfnn {
 
 using Clock = std::chrono::steady_clock;
 constexpr auto kPollInterval = std::chrono::milliseconds(100);
 // Rounds follow each other within microseconds; a sleeping worker would miss most of a short one.
 constexpr auto kStayAwake = std::chrono::microseconds(300);
+
+// Linux may queue a new thread behind its creator while other cores sleep, and then takes many
+// milliseconds to move it. Forbidding this core for a moment moves it at once. A failure costs
+// only that time.
+static void move_off_this_core([[maybe_unused]] std::thread& worker) {
+#ifdef __linux__
+  cpu_set_t allowed;
+  const int core = sched_getcpu();
+  if (core < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (pthread_setaffinity_np(worker.native_handle(), sizeof others, &others) == 0)
+    pthread_setaffinity_np(worker.native_handle(), sizeof allowed, &allowed);
+#endif
+}
 
 RoundTotals& round_totals() {
   thread_local RoundTotals totals{};
@@ -17,7 +37,9 @@ RoundTotals& round_totals() {
 
 Team::Team(int threads, std::function<void(double)> poll) : poll_(std::move(poll)) {
   try {
-    for (int worker = 1; worker < threads; ++worker) workers_.emplace_back([this] { serve(); });
+    for (int worker = 1; worker < threads; ++worker) {
+      move_off_this_core(workers_.emplace_back([this] { serve(); }));
+    }
   } catch (...) {
     dismiss();
     throw;

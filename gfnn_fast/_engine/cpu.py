@@ -1,5 +1,6 @@
 """A job on the native kernel, with everything decided."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 
@@ -12,13 +13,24 @@ from gfnn_fast._engine.layouts import Layout
 from gfnn_fast._support.caches import cache_sizes
 from gfnn_fast._support.features import refuse_non_finite
 from gfnn_fast._support.progress import Report, within
-from gfnn_fast._support.resources import threads_for
+from gfnn_fast._support.resources import ALWAYS_FREE, available_memory, threads_for
 from gfnn_fast.graph.parts import Reach
 
 if TYPE_CHECKING:
     from gfnn_fast._engine.operator import Operator
 
 _ADDITIONS_PER_ROW = 8  # What finishing and moving a row cost, beside an addition for each edge.
+_LEAST_COLUMNS = 16  # A hop on fewer columns takes nearly as long.
+# A call starts threads of its own. That, and passing panels between cores, costs this many times
+# what `threads_for` allows for.
+_CALLS_START_COST = 16
+
+# Threads that share a small panel spend their time passing it between their caches. So each thread
+# takes whole panels, as a lane of its own, while one fills at most this many of a core's caches.
+_MOST_CACHES_IN_A_LANE = 4
+_MOST_ADDITIONS_IN_A_LANE = 1 << 32  # For one panel. Ctrl-C waits for the panels under way.
+_BUSY_SHARE = 3 / 4  # Of the lanes' time. With panels left over, the other lanes stand idle.
+_LANES_SHARE_OF_FREE_MEMORY = 1 / 8
 
 OnNonFinite: TypeAlias = Callable[[NDArray[Any]], NoReturn] | None
 """Raises for an input that is not finite or that overflowed. None lets such values pass through."""
@@ -39,7 +51,7 @@ class Prepared:
     """Applies filters to aligned matrices of floats, in panels of the type `dtype`.
 
     `Operator.prepare` makes one. Nothing large is allocated before the first call. Threads may
-    share it.
+    share it. Unless it `is_bounded` to `working_bytes`, a small job may hold that for each thread.
     """
 
     def __init__(
@@ -50,15 +62,19 @@ class Prepared:
         layout: Layout,
         columns: int,
         most_threads: int | None,
+        is_bounded: bool = False,
     ) -> None:
         self.edges, self.expansion = operator.edges, expansion
         self.dtype, self.layout = dtype, layout
         self._operator, self._columns, self._most_threads = operator, columns, most_threads
-        per_hop = (self.edges.entries + _ADDITIONS_PER_ROW * self.edges.nodes) * columns
-        self.additions = per_hop * max(expansion.hops, 1)
-        self.threads = threads_for(self.additions, most_threads)
+        per_hop = self.edges.entries + _ADDITIONS_PER_ROW * self.edges.nodes
+        self._per_column, self._is_bounded = per_hop * max(expansion.hops, 1), is_bounded
+        self.additions = self._per_column * columns
+        work = self._per_column * max(columns, _LEAST_COLUMNS)
+        self.threads = threads_for(work // _CALLS_START_COST, most_threads)
         # A recurrence owns its panels. Each call takes an idle set, or makes one, and puts it back.
-        self._idle: list[list[_native.Recurrence]] = []
+        # A set has the lanes of each group of filters.
+        self._idle: list[list[tuple[_native.Recurrence, ...]]] = []
 
     def __call__(
         self,
@@ -82,17 +98,36 @@ class Prepared:
         try:
             recurrences = self._idle.pop()
         except IndexError:
-            recurrences = self.recurrences()
+            lanes = [self.recurrences() for _ in range(self._lane_count(x.shape[1]))]
+            recurrences = list(zip(*lanes, strict=True))
         for index, (members, _) in enumerate(self.expansion.groups):
             outputs = [out[place] for place in members]
             part = within(report, index, len(recurrences))
-            finite = recurrences[index].apply(
-                x, outputs, rows, distances, radius, checks_finite, self.threads, part
-            )
+            finite = _native.apply(
+                recurrences[index], x, outputs, rows, distances, radius, checks_finite,
+                self.threads, part,
+            )  # fmt: skip
             if on_non_finite is not None and not finite:
                 on_non_finite(x)
         self._idle.append(recurrences)
         return out
+
+    def _lane_count(self, columns: int) -> int:
+        """One for each thread, or 1 where the threads share each panel. It changes no bit."""
+        layout, threads = self.layout, self.threads
+        if threads == 1 or self._is_bounded:
+            return 1
+        panels = math.ceil(columns / layout.panel_columns)
+        is_even = panels >= _BUSY_SHARE * threads * math.ceil(panels / threads)
+        is_small = (
+            self.edges.nodes * layout.row_bytes <= _MOST_CACHES_IN_A_LANE * cache_sizes().own
+            and self._per_column * layout.panel_columns <= _MOST_ADDITIONS_IN_A_LANE
+        )
+        if not (is_even and is_small):
+            return 1
+        size = threads * self.working_bytes(layout)
+        fits = size <= ALWAYS_FREE or size <= _LANES_SHARE_OF_FREE_MEMORY * available_memory()
+        return threads if fits else 1
 
     def add_dots(
         self,
@@ -127,10 +162,9 @@ class Prepared:
             for group in self.expansion.groups
         ]
 
-    def with_layout(self, layout: Layout) -> "Prepared":
-        return Prepared(
-            self._operator, self.expansion, self.dtype, layout, self._columns, self._most_threads
-        )
+    def with_layout(self, layout: Layout, is_bounded: bool = False) -> "Prepared":
+        job = self._operator, self.expansion, self.dtype
+        return Prepared(*job, layout, self._columns, self._most_threads, is_bounded)
 
     def working_bytes(self, layout: Layout) -> int:
         """The most that a call holds under this layout, beside its plan."""

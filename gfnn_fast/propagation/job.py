@@ -33,7 +33,7 @@ _FEW_ENTRIES = 1 << 12
 # costs a sweep of the nodes, so only so many are measured.
 _MOST_SHARE_FOR_PRUNING = 0.85
 _MOST_PRUNED_HOPS = 16
-_TRIVIAL_ADDITIONS = 1 << 20  # A job of this size needs a few megabytes at most.
+_TRIVIAL_ADDITIONS = 1 << 22  # A job of this size needs a few megabytes at most.
 
 
 class Job:
@@ -112,7 +112,7 @@ class Job:
         """Filter the features, or a `StripFile` of them, into a sink for each filter."""
         if self.columns == 0 or self.height == 0:
             return
-        prepared = self.prepared.with_layout(layout)
+        prepared = self.prepared.with_layout(layout, is_bounded=self.request.memory is not None)
         in_place = self.nodes is None and all(map(self.kernel_can_use, [source, *sinks]))
         width = self.columns if in_place else layout.panel_columns
         wanted = self.reach and prepared.in_plan_order(self.reach)

@@ -19,6 +19,7 @@ from gfnn_fast._engine.polynomials import Polynomials, Step
 from gfnn_fast._engine.precision import FLOAT32, FLOAT32_ROUNDING, FLOAT64
 from gfnn_fast._support.caches import cache_sizes
 from gfnn_fast._support.progress import Advance
+from gfnn_fast._support.resources import threads_for
 from gfnn_fast.spectrum.amplifiers import Amplifier, chebyshev_amplifier, linear_amplifier
 from gfnn_fast.spectrum.blocks import new_block
 from gfnn_fast.spectrum.budget import Budget
@@ -130,7 +131,7 @@ class Searcher:
                 pause_after=pause_after,
                 paused=paused,
                 seed=int(self._rng.integers(2**63)),
-                threads=polynomial.threads,
+                threads=threads_for(polynomial.additions, self._goal.most_threads),
                 report=self._report,
             )
             self._budget.spend(result.steps * step_cost)

@@ -61,9 +61,18 @@ def test_a_recurrence_checks_its_arguments(changes, message):
     (recurrence,) = laplacian(GRAPH).prepare([low_pass(1)], 3, FLOAT32).recurrences()
     call = {"x": X, "outputs": [X.copy()], "rows": None, "checks_finite": True, "threads": 1}
     call |= {"distances": None, "radius": 0}
-    assert recurrence.apply(**call, report=None)
+    assert _native.apply([recurrence], **call, report=None)
     with pytest.raises(ValueError, match=message):
-        recurrence.apply(**call | changes, report=None)
+        _native.apply([recurrence], **call | changes, report=None)
+
+
+def test_lanes_are_separate_and_alike():
+    (one,), (other,) = (
+        laplacian(GRAPH).prepare([low_pass(hops)], 3, FLOAT32).recurrences() for hops in (1, 2)
+    )
+    for lanes in [], [None], [one, one], [one, other], [one, None]:
+        with pytest.raises(ValueError, match="recurrence"):
+            _native.apply(lanes, X, [X.copy()], None, None, 0, True, 2, None)
 
 
 @pytest.mark.parametrize(("orders", "height"), [([0, 3], 2), ([1, 0], 2), ([-1], 1), ([0], 2)])

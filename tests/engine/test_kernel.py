@@ -48,6 +48,40 @@ def test_prefetching_and_threads_change_no_bit(layout, monkeypatch, cache_bytes,
     np.testing.assert_array_equal(propagate(graph, x, both, threads=5), expected)
 
 
+@pytest.fixture
+def lanes_used(monkeypatch):
+    counts, apply = [], _native.apply
+    monkeypatch.setattr(_native, "apply", lambda *a: counts.append(len(a[0])) or apply(*a))
+    return counts
+
+
+@pytest.mark.parametrize("rows", [None, [7, 3, 7]])
+@pytest.mark.parametrize(("width", "threads"), [(64, 2), (65, 2), (200, 4), (333, 3)])
+def test_lanes_change_no_bit(layout, lanes_used, width, threads, rows):
+    graph = random_graph(2000, 60_000, 0, weighted=True)
+    x = np.random.default_rng(0).standard_normal((2000, 2 * width), np.float32)[:, ::-2]
+    both = [filters.low_pass(2), filters.ppr(0.5)]
+    expected = propagate(graph, x, both, "sym", rows=rows, threads=1)
+    found = propagate(graph, x, both, "sym", rows=rows, threads=threads)
+    np.testing.assert_array_equal(found, expected)
+    assert set(lanes_used) == {1, threads}
+
+
+@pytest.mark.parametrize("column", [0, 40, 127])
+def test_any_lane_finds_a_nan(lanes_used, column):
+    x = np.ones((2000, 128), np.float32)
+    x[5, column] = np.nan
+    with pytest.raises(ValueError, match=f"row 5, column {column}"):
+        propagate(random_graph(2000, 60_000, 0), x, filters.low_pass(2), threads=2)
+    assert lanes_used == [2]
+
+
+def test_a_memory_bound_allows_one_lane(lanes_used):
+    x = np.ones((2000, 128), np.float32)
+    propagate(random_graph(2000, 60_000, 0), x, filters.low_pass(2), threads=2, memory="1GB")
+    assert lanes_used == [1]
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_every_width(instruction_set, layout, dtype, weighted):
