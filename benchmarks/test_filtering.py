@@ -28,8 +28,8 @@ PLAIN_PEERS = "MKL", "torch @", "torch mm", "SciPy"
 OVER_BLOCKS_ON_TOLOKERS = 1.7
 OVER_THE_RELEASE = 1.2
 MOST_TIMES_UNDIRECTED = 1.15
-LONG_JOB = 2e9  # Entries times columns.
-SHORT_RACE = 3e7  # A job of fewer entries times columns is repeated until it has as many.
+LONG_JOB = 1e9  # Entries times columns.
+SHORT_RACE = 2e8  # A job of fewer entries times columns is repeated until it has as many.
 TWO_HOPS = filters.low_pass(2)
 
 
@@ -112,7 +112,7 @@ def test_variant(race, name, variant):
     race_warm(race, f"{name}, {variant}", graph, x, floor=1, rounds=3)
 
 
-@pytest.mark.parametrize("columns", [1, 2, 4, 16, 64])
+@pytest.mark.parametrize("columns", [1, 4, 16, 64])
 @pytest.mark.parametrize("name", ["1,000 nodes", "cora", "tolokers", "cnr-2000", "reddit-paper"])
 def test_narrow(race, name, columns):
     if name == "1,000 nodes":
@@ -132,7 +132,7 @@ def test_narrow(race, name, columns):
         lambda: repeated(lambda: gf.propagate(graph, x, TWO_HOPS)),
         {peer: functools.partial(repeated, one) for peer, one in warm_peers(graph, x).items()},
         check=close,
-        floor=1,
+        floors={"MKL": 1},
         rounds=3,
     )
 

@@ -233,7 +233,8 @@ struct Transfers {
   }
 
   // `poison` is the sum of zero times every value, which is zero unless one is NaN or infinite.
-  static GFNN_INLINE bool is_clean(const R& poison) { return poison.total() == 0; }
+  // Reading the lanes of its square, and not its own, lets the compiler keep it in registers.
+  static GFNN_INLINE bool is_clean(const R& poison) { return poison.times(poison).total() == 0; }
 };
 
 template <class T, int Bytes, bool Packs>

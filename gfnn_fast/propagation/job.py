@@ -145,7 +145,8 @@ class Job:
     def _refusal(self, first_column: int) -> OnNonFinite:
         """Names a bad cell of a strip by its place in the whole of the features."""
 
-        def refuse(strip: NDArray[Any]) -> NoReturn:
+        # Unquoted, the annotation would be built anew in each call, which a tiny job would feel.
+        def refuse(strip: "NDArray[Any]") -> NoReturn:
             check_finite(strip, self.nodes, first_column)
             raise overflow_error(self.result_type)
 
