@@ -105,7 +105,7 @@ class Candidate:
 
         def read(channel: Channel, chosen: Array | slice) -> Any:
             if channel in view.bank:
-                return torch.from_numpy(view.bank[channel][chosen]).to(device)
+                return _picked(view.bank[channel], chosen).to(device)
             return Unfiltered(graph, x, channel, nodes[chosen])
 
         labels = tuple(place for place, one in enumerate(self.channels) if one.is_labels)
@@ -131,6 +131,13 @@ class Member:
 
 def banked_channels(candidates: Sequence[Candidate]) -> list[Channel]:
     return list(dict.fromkeys(channel for one in candidates for channel in one.banked))
+
+
+def _picked(x: Array, rows: Array | slice) -> Tensor:
+    """Torch gathers the rows of a batch on all its threads, where NumPy would use one."""
+    if isinstance(rows, slice):
+        return torch.from_numpy(x[rows])
+    return torch.from_numpy(x).index_select(0, torch.from_numpy(rows))
 
 
 def _with_degrees(features: Features, graphs: Sequence[Graph]) -> Tensor:

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import dijkstra
 from gfnn_fast import filters
 from gfnn_fast.learning.inputs.bank import Channel, Signals, cut_out, fill_bank, neighbourhood
 from gfnn_fast.learning.inputs.known_labels import KnownLabels
-from gfnn_fast.learning.inputs.scaling import InputScaling, is_bag_of_words
+from gfnn_fast.learning.inputs.scaling import InputScaling, fit_channel, is_bag_of_words
 from gfnn_fast.learning.inputs.structure import labels_of_twins
 from gfnn_fast.learning.inputs.workspace import Workspace
 from gfnn_fast.learning.objectives import Classes, Values
@@ -94,6 +94,17 @@ def test_scaling_by_hand():
     np.testing.assert_allclose(scaled("unit_sum", rows)[:2], [[3 / 7, 4 / 7], [0, 0]], 1e-6)
     np.testing.assert_allclose(scaled("unit_length", rows)[:2], [[0.6, 0.8], [0, 0]], 1e-6)
     np.testing.assert_allclose(scaled("standard", rows[::2]), [[-1, 0], [-4, 0], [1, 0]])
+
+
+@pytest.mark.parametrize(
+    ("apart", "expected"),
+    [(0.1, [[0.6, 0.4], [0.4, 0.6]]), (0.01, np.array([[1, -1], [-1, 1]]) / 2**0.5), (1e-7, 0.5)],
+    ids=["distinct", "faint", "rounding"],
+)
+def test_only_faint_rows_of_unit_sum_are_spread_out(apart, expected):
+    x = (0.5 + apart * np.array([[1, -1], [-1, 1]])).astype(np.float32)
+    fit_channel(x, "features", "unit_sum").apply_in_place(x)
+    np.testing.assert_allclose(x, expected, 1e-5)
 
 
 def test_robust_scaling_is_not_flattened_by_an_outlier():

@@ -236,3 +236,14 @@ def test_runs_go_through_seeds_and_splits():
 def test_cora(data_dir, model, floor):
     data = gf.load_dataset(data_dir / "cora")
     assert accuracy(NodeClassifier(model).fit(data), data) > floor
+
+
+def test_long_documents_are_learned_in_a_few_epochs():
+    """Scaled to unit sum, rows of 300 words differ too little for the paper's recipe."""
+    data, rng = cases.blocks(600), np.random.default_rng(0)
+    chances = rng.uniform(0.25, 0.35, (data.num_classes, 1000))
+    words = (rng.random((600, 1000)) < chances[data.labels]).astype(np.float32)
+    data = replace(data, features=words)
+    model = NodeClassifier("gfnn-low", epochs=2).fit(data)
+    assert model.report["scaling"] == "unit_sum"
+    assert model.score(data, data.splits[0].test)["accuracy"] > 0.9
