@@ -72,8 +72,10 @@ def _judge(name, mine, theirs, floors):
     held_against = {peer: [] for peer in theirs}
     for names, floor in floors.items():
         rivals = [peer for peer in ([names] if isinstance(names, str) else names) if peer in theirs]
-        if rivals:  # MKL and AOCL do not exist for every processor.
+        if rivals:
             held_against[min(rivals, key=theirs.get)].append(floor)
+        else:  # MKL does not exist for every processor.
+            RACES.append((name, f"{mine:.3g}", str(names), "absent", "", f"{floor} NOT CHECKED"))
     misses = []
     for peer, seconds in theirs.items():
         ratio, floor = seconds / mine, max(held_against[peer], default=0)

@@ -28,6 +28,19 @@ def torch_csr(matrix):
         return torch.sparse_csr_tensor(*arrays, matrix.shape)
 
 
+class SymmetricProduct(torch.autograd.Function):
+    """The matrix is its own transpose, so the backward pass is one more forward product."""
+
+    @staticmethod
+    def forward(ctx, x, product):
+        ctx.product = product
+        return product(x)
+
+    @staticmethod
+    def backward(ctx, gradient):
+        return ctx.product(gradient.contiguous()), None
+
+
 def _torch_product(matrix, *reduction):
     tensor = torch_csr(matrix)
     return lambda x: torch.sparse.mm(tensor, torch.from_numpy(x), *reduction).numpy()

@@ -15,6 +15,7 @@ from torch_geometric.nn.models import GCN
 import gfnn_fast as gf
 from benchmarks.paper.baselines import csr_tensor
 from benchmarks.paper.training import loss
+from benchmarks.peers import SymmetricProduct
 
 HIDDEN, LAYERS = 64, 2
 
@@ -54,15 +55,28 @@ class Problem:
         return float((logits.argmax(dim=1) == truth).float().mean())
 
 
-def train(problem: Problem, epochs: int) -> list[float]:
-    """The validation score at the start of each epoch."""
+def _symmetric_product(adj_t: Tensor, x: Tensor) -> Tensor:
+    product: Tensor = SymmetricProduct.apply(x, lambda y: torch.sparse.mm(adj_t, y, "sum"))
+    return product
+
+
+def train(problem: Problem, epochs: int, is_patched: bool = True) -> list[float]:
+    """The validation score at the start of each epoch. The last epoch takes no step.
+
+    As PyG comes, each backward pass transposes the matrix anew. The patch uses its symmetry.
+    """
     torch.manual_seed(0)
     network = GCN(problem.x.shape[1], HIDDEN, LAYERS, problem.classes, cached=True)
+    if is_patched:
+        for layer in network.convs:
+            layer.message_and_aggregate = _symmetric_product
     optimizer = torch.optim.Adam(network.parameters(), 0.01, weight_decay=1e-4, fused=True)
     history = []
     for _ in range(epochs):
         logits = network(problem.x, problem.matrix)
         history.append(problem.score(logits.detach()[problem.val]))
+        if len(history) == epochs:
+            break
         optimizer.zero_grad()
         torch.autograd.backward(loss(logits[problem.train], problem.labels[problem.train]))
         optimizer.step()

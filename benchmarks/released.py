@@ -43,7 +43,7 @@ def installed():
 
 
 @contextmanager
-def released(graph, setup=""):
+def released(graph, setup):
     """Gives a function that evaluates an expression there, where `graph` and `setup` have gone."""
     folder = installed()
     # Without the site module, the hook of an editable install cannot redirect the import.

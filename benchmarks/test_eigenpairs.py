@@ -18,6 +18,7 @@ from benchmarks.released import RELEASE, released
 K, TOL = 64, 1e-6
 OVER_THE_RELEASE = 1.8
 EMBEDDING = 16
+INVERSE_TOL = 1e-2  # The loosest power of ten on the inverse that keeps the residuals within TOL.
 SHIFT = 1e-10  # It makes the Laplacian invertible, and is below most wanted values.
 
 
@@ -57,11 +58,12 @@ def test_lowest_pairs(race, name, floor):
 def test_against_the_release(race):
     graph = load_graph("reddit-paper")
     graph = graph.subgraph(graph.degrees > 0)
-    with released(graph) as evaluate:
+    call = f"gf.eigenpairs(graph, {K}, norm='sym', tol={TOL}).values"
+    with released(graph, setup=call) as evaluate:
         race(
             f"{K} eigenpairs, reddit-paper",
             lambda: gf.eigenpairs(graph, K, norm="sym", tol=TOL).values,
-            {RELEASE: lambda: evaluate(f"gf.eigenpairs(graph, {K}, norm='sym', tol={TOL}).values")},
+            {RELEASE: lambda: evaluate(call)},
             check=functools.partial(np.testing.assert_allclose, rtol=0, atol=TOL),
             floor=OVER_THE_RELEASE,
             rounds=3,
@@ -74,7 +76,7 @@ def shift_invert(shifted, null):
     factors = splu(shifted.T, permc_spec="MMD_AT_PLUS_A", **symmetric)
     inverse = LinearOperator(shifted.shape, factors.solve, dtype=shifted.dtype)
     start = np.random.default_rng(0).normal(size=null.size)
-    return eigsh(shifted, EMBEDDING, sigma=0, OPinv=inverse, tol=TOL, v0=start)
+    return eigsh(shifted, EMBEDDING, sigma=0, OPinv=inverse, tol=INVERSE_TOL, v0=start)
 
 
 def lobpcg_with_pyamg(shifted, null):

@@ -85,15 +85,17 @@ def test_cold(race, name):
 
 @pytest.mark.parametrize("name", FILTERED)
 def test_against_the_release(race, name, tmp_path):
+    """The release's first call builds its plan, so it is part of the set-up."""
     source, columns = FILTERED[name]
     graph = load_graph(source)
     x, sample = features(graph, columns), slice(None, None, 1000)
     np.save(tmp_path / "x.npy", x)
-    with released(graph, f"x = np.load({str(tmp_path / 'x.npy')!r})") as evaluate:
+    call = f"gf.propagate(graph, x, filters.low_pass(2))[{sample}]"
+    with released(graph, f"x = np.load({str(tmp_path / 'x.npy')!r}); {call}") as evaluate:
         race(
             f"{name}, warm",
             lambda: gf.propagate(graph, x, TWO_HOPS)[sample].copy(),
-            {RELEASE: lambda: evaluate(f"gf.propagate(graph, x, filters.low_pass(2))[{sample}]")},
+            {RELEASE: lambda: evaluate(call)},
             check=close,
             floor=OVER_THE_RELEASE if source in standins.SHAPES else None,
         )
@@ -132,7 +134,7 @@ def test_narrow(race, name, columns):
         lambda: repeated(lambda: gf.propagate(graph, x, TWO_HOPS)),
         {peer: functools.partial(repeated, one) for peer, one in warm_peers(graph, x).items()},
         check=close,
-        floors={"MKL": 1},
+        floors={PLAIN_PEERS: 1},
         rounds=3,
     )
 

@@ -6,23 +6,10 @@ import torch
 from torch.nn import functional
 
 from benchmarks.graphs import load_graph
-from benchmarks.peers import propagation_matrix, torch_csr
+from benchmarks.peers import SymmetricProduct, propagation_matrix, torch_csr
 from gfnn_fast.learning import GCN
 
 FEATURES, HIDDEN, CLASSES = 602, 64, 41
-
-
-class SymmetricProduct(torch.autograd.Function):
-    """The matrix is its own transpose, so the backward pass is one more forward product."""
-
-    @staticmethod
-    def forward(ctx, x, product):
-        ctx.product = product
-        return product(x)
-
-    @staticmethod
-    def backward(ctx, gradient):
-        return ctx.product(gradient.contiguous()), None
 
 
 def epoch_of(network, forward, labels):

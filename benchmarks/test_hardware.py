@@ -89,6 +89,7 @@ def test_serial_share(one_core, note, name):
     def cold():
         return gf.propagate(gf.Graph.from_scipy(adjacency), x, TWO_HOPS)
 
+    np.testing.assert_array_equal(cold(), gf.propagate(graph, x, TWO_HOPS))
     seconds, _, _, shared = np.median([totals_of(cold) for _ in range(3)], axis=0)
     serial = 1 - shared / seconds
     amdahl = 1 / (serial + (1 - serial) / MANY_CORES)

@@ -40,12 +40,16 @@ def test_equal_validation_score(race, note, data_dir, name):
     note(f"Epochs to {target:.1%}, {name}", f"gfnn-low {our_epochs}, PyG's GCN {their_epochs}")
 
     def check(model, history):
-        assert min(validation_score(data, model), history[-1]) >= target
+        assert validation_score(data, model) >= target
+        assert history[-1] >= target - MARGIN  # Without the patch, its sums round differently.
 
     race(
         f"gfnn-low to {target:.1%}, {name}",
         lambda: fit(data, "gfnn-low", epochs=our_epochs),
-        {"PyG's GCN": lambda: pyg_gcn.train(problem, their_epochs)},
+        {
+            "PyG's GCN": lambda: pyg_gcn.train(problem, their_epochs, is_patched=False),
+            "PyG's GCN, patched": lambda: pyg_gcn.train(problem, their_epochs),
+        },
         check=check,
         floor=10,
     )
@@ -57,7 +61,7 @@ def test_defaults(note, data_dir, name):
     data = gf.load_dataset(data_dir / REAL[name])
     problem, scores = pyg_gcn.Problem.of(data), {}
     seconds, history = timed(lambda: pyg_gcn.train(problem, GCN_EPOCHS))
-    note(f"PyG's GCN, {name}", f"{seconds:.1f} s, {max(history):.1%}")
+    note(f"PyG's GCN, patched, {name}", f"{seconds:.1f} s, {max(history):.1%}")
     for model in "gcn", "gfnn-low", "auto":
         seconds, fitted = timed(functools.partial(fit, data, model))
         scores[model] = validation_score(data, fitted)
@@ -84,7 +88,7 @@ def test_fixed_epochs(race, name, epochs):
         lambda: fit(data, "gfnn-low", epochs=epochs),
         {
             "our gcn": lambda: fit(data, "gcn", epochs=epochs),
-            "PyG's GCN": lambda: pyg_gcn.train(problem, epochs),
+            "PyG's GCN, patched": lambda: pyg_gcn.train(problem, epochs + 1),
         },
         check=check,
         rounds=1,

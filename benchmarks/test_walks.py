@@ -16,9 +16,9 @@ def hutchinson(graph, hops):
     rng, nodes = np.random.default_rng(0), graph.num_nodes
     samples, powers = np.empty((hops, 0)), [gf.filters.low_pass(1 + n) for n in range(hops)]
     while True:
-        x = rng.choice(np.array([-1, 1], np.float32), (nodes, PROBES_AT_ONCE))
-        hopped = gf.propagate(graph, x, powers, "sym")
-        norms = [np.einsum("ij,ij->j", one, one, dtype=np.float64) / nodes for one in hopped]
+        bits = np.unpackbits(rng.integers(256, size=(nodes, PROBES_AT_ONCE // 8), dtype="u1"), 1)
+        hopped = gf.propagate(graph, bits - np.float32(0.5), powers, "sym")  # The probes are ±½.
+        norms = [4 * np.einsum("ij,ij->j", one, one) / nodes for one in hopped]
         samples = np.hstack([samples, norms])
         value, stderr = samples.mean(1), samples.std(1, ddof=1) / samples.shape[1] ** 0.5
         if (stderr <= RTOL * value).all():

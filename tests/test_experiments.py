@@ -239,8 +239,8 @@ def test_slope():
     assert report.slope(points, "seconds") == pytest.approx(1.5)
 
 
-def test_the_gcn_of_pyg_learns_and_repeats():
+def test_the_gcn_of_pyg_learns_alike_with_and_without_its_patch():
     problem = pyg_gcn.Problem.of(planted())
     history = pyg_gcn.train(problem, epochs=50)
     assert history[0] < 0.6 < 0.75 < max(history)
-    assert pyg_gcn.train(problem, epochs=5) == pytest.approx(history[:5])
+    assert pyg_gcn.train(problem, epochs=5, is_patched=False) == pytest.approx(history[:5])

@@ -26,7 +26,7 @@ def spectrum(
     gamma: GammaOption = 1.0,
     tol: Annotated[float, typer.Option(help="Bound on each residual.")] = 1e-6,
     seed: int = 0,
-    max_iterations: Annotated[int, typer.Option(help="Lanczos steps for each search.")] = 5000,
+    max_iterations: Annotated[int, typer.Option(help="Solver steps for each search.")] = 5000,
     threads: ThreadsOption = None,
 ) -> None:
     """Print the lowest or highest eigenvalues, and save their vectors."""

@@ -15,7 +15,7 @@ from gfnn_fast import _native
 from gfnn_fast._engine.operator import ALL_NODES, Floats, Operator
 from gfnn_fast._engine.precision import FLOAT64
 from gfnn_fast._support.progress import Advance
-from gfnn_fast._support.resources import require_memory
+from gfnn_fast._support.resources import ALWAYS_FREE, available_memory
 from gfnn_fast.spectrum.blas import single_threaded_blas
 from gfnn_fast.spectrum.blocks import COLUMN_STEP, SparseMatrix, column_lengths, new_block
 from gfnn_fast.spectrum.completeness import misses_none
@@ -60,12 +60,10 @@ def multilevel_pairs(
     order, depth = _native.breadth_first(laplacian.edges.adjacency)
     if _wavelength(null.size, depth, wanted) < SHORTEST_WAVE + wanted:
         return None
-    require_memory(
-        _BLOCKS_HELD * FLOAT64.itemsize * width * null.size
-        + _BYTES_PER_ENTRY * laplacian.edges.entries,
-        f"finding {wanted:,} eigenpairs of a component of {null.size:,} nodes",
-        "ask for fewer, or filter with propagate",
-    )
+    size = _BLOCKS_HELD * FLOAT64.itemsize * width * null.size
+    size += _BYTES_PER_ENTRY * laplacian.edges.entries
+    if size > ALWAYS_FREE and size > available_memory():
+        return None  # Lanczos holds no copy of the entries, and may fit.
     with single_threaded_blas():
         return _in_order(laplacian, order, null, wanted, width, goal, report)
 

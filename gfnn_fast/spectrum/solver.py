@@ -73,7 +73,7 @@ def eigenpairs(
 
     tol: bounds each pair's residual, measured in float64 before returning.
     skip_null: leaves out eigenvalue 0, which has one copy for each connected component.
-    max_iterations: Lanczos steps that one search may take before `ConvergenceError` is raised.
+    max_iterations: the steps that one search may take before `ConvergenceError` is raised.
         Below the default, it also keeps LAPACK from taking over a slow search.
     """
     check_laplacian(graph, norm, gamma)
@@ -201,7 +201,11 @@ def _solve_large(
     """
     size = nodes.size
     operator, null = components.laplacian(nodes, goal.most_threads), components.null_vectors(nodes)
-    if pairs := multilevel_pairs(operator, null, wanted, goal, report):
+    # A caller who lowers the limit on steps wants the work bounded, and LAPACK cannot be stopped.
+    allows_lapack = size <= _MOST_FALLBACK_NODES and goal.max_steps >= DEFAULT_MAX_STEPS
+    pairs = multilevel_pairs(operator, null, wanted, goal, report)
+    # Multigrid's test cannot tell apart values below tol. LAPACK can, so it gets the chance.
+    if pairs and not (allows_lapack and pairs.values[-1] <= goal.tol):
         return _Found(_on_nodes(pairs, nodes))
 
     def by_lanczos(budget: Budget) -> _Found:
@@ -210,8 +214,7 @@ def _solve_large(
             _on_nodes(krylov_pairs(searcher, null, wanted, goal), nodes), searcher.finished
         )
 
-    # A caller who lowers the limit on steps wants the work bounded, and LAPACK cannot be stopped.
-    if size > _MOST_FALLBACK_NODES or goal.max_steps < DEFAULT_MAX_STEPS:
+    if not allows_lapack:
         return by_lanczos(Budget())
     with suppress(OverBudgetError):
         found = by_lanczos(Budget(dense_additions(size)))

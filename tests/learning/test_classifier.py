@@ -238,12 +238,15 @@ def test_cora(data_dir, model, floor):
     assert accuracy(NodeClassifier(model).fit(data), data) > floor
 
 
-def test_long_documents_are_learned_in_a_few_epochs():
+@pytest.mark.parametrize(
+    ("name", "epochs", "scaling"), [("gfnn-low", 2, "unit_sum"), ("gcn", 40, "unit_length")]
+)
+def test_long_documents_are_learned_in_a_few_epochs(name, epochs, scaling):
     """Scaled to unit sum, rows of 300 words differ too little for the paper's recipe."""
     data, rng = cases.blocks(600), np.random.default_rng(0)
     chances = rng.uniform(0.25, 0.35, (data.num_classes, 1000))
     words = (rng.random((600, 1000)) < chances[data.labels]).astype(np.float32)
     data = replace(data, features=words)
-    model = NodeClassifier("gfnn-low", epochs=2).fit(data)
-    assert model.report["scaling"] == "unit_sum"
+    model = NodeClassifier(name, epochs=epochs).fit(data)
+    assert model.report["scaling"] == scaling
     assert model.score(data, data.splits[0].test)["accuracy"] > 0.9

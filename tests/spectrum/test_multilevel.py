@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import KDTree
 
 import gfnn_fast as gf
 from gfnn_fast import _native
@@ -115,7 +116,8 @@ def test_a_long_path_gets_its_cosines_though_its_values_are_below_tol(work):
     assert not work.lanczos
 
 
-def test_outliers_that_are_all_but_cut_off(any_shape, work):
+def test_outliers_that_are_all_but_cut_off(any_shape, work, monkeypatch):
+    monkeypatch.setattr(solver, "_MOST_FALLBACK_NODES", 0)  # As if it were too large for LAPACK.
     graph = nearest_neighbours(1200, 2, bandwidth=0.5, outliers=True)
     for gamma in 0, 1:
         spectrum = gf.eigenpairs(graph, 12, gamma=gamma)
@@ -187,10 +189,23 @@ def test_what_suits_lanczos_goes_straight_there(work, graph, k, which):
     assert not work.steps
 
 
-def test_memory_is_checked_first(monkeypatch):
-    monkeypatch.setattr("gfnn_fast._support.resources.available_memory", lambda: 95_000_000)
-    with pytest.raises(gf.NotEnoughMemoryError, match="component of 50,000 nodes"):
-        gf.eigenpairs(path(50_000), 25)
+def test_lanczos_takes_over_where_multigrid_would_not_fit(any_shape, work, monkeypatch):
+    monkeypatch.setattr(multilevel, "ALWAYS_FREE", 0)
+    monkeypatch.setattr(multilevel, "available_memory", lambda: 0)
+    check_against_dense(nearest_neighbours(900, 2), 4)
+    assert work.lanczos
+    assert not work.steps
+
+
+@pytest.mark.parametrize("seed", [0, 3])
+def test_a_small_graph_nearly_in_pieces_gets_its_fiedler_vector(seed):
+    points = np.random.default_rng(seed).random((1500, 2)) * [10, 1]
+    distances, nearest = (each[:, 1:].ravel() for each in KDTree(points).query(points, 9))
+    weights = np.exp(-((distances / distances.mean() / 0.3) ** 2))
+    graph = gf.Graph.from_edges(np.arange(1500).repeat(8), nearest, weights)
+    values, vectors = exact_eigenpairs(graph, "sym", 1)
+    assert values[1] < 1e-10
+    assert abs(gf.eigenpairs(graph, 2, norm="sym").vectors[:, 1] @ vectors[:, 1]) > 0.99
 
 
 def test_breadth_first_order():

@@ -23,6 +23,7 @@ _ROUNDING = 1e-14  # and so does a float64 column that varies by this share of i
 # Rows of unit sum lie about 0.1 from their mean in the graphs that the paper's recipe was made for.
 # Below half of that, weight decay outweighs what tells them apart, and a network barely learns.
 _LEAST_ROW_SPREAD = 0.05
+_LONG_DOCUMENT = 100  # With more words than this, a row of unit sum is shorter than 0.1 itself.
 _KNEE = 2.0  # robust scaling is about linear within this many spreads, and logarithmic beyond
 
 
@@ -146,6 +147,11 @@ def is_bag_of_words(features: Features, rows: Array) -> bool:
     size, filled = mass / np.maximum(entries, 1), entries / len(sample)
     is_word = (filled < 0.9) & (size <= _ODD_SCALE * np.median(size[entries > 0]))
     return bool(sample.min() >= 0 and filled.mean() < 0.5 and mass[is_word].sum() > mass.sum() / 2)
+
+
+def has_long_documents(features: Features, rows: Array) -> bool:
+    sample = dense_rows(features, _sample(rows, features.shape[1]))
+    return bool(np.median(np.count_nonzero(sample, axis=1)) > _LONG_DOCUMENT)
 
 
 def dense_rows(features: Features, rows: Array) -> Array:

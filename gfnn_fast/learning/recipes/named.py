@@ -9,7 +9,11 @@ from gfnn_fast._support.arguments import one_of
 from gfnn_fast.data import Dataset
 from gfnn_fast.learning.inputs.bank import Channel
 from gfnn_fast.learning.inputs.preparing import Needs
-from gfnn_fast.learning.inputs.scaling import is_bag_of_words, is_wide_and_sparse
+from gfnn_fast.learning.inputs.scaling import (
+    has_long_documents,
+    is_bag_of_words,
+    is_wide_and_sparse,
+)
 from gfnn_fast.learning.inputs.workspace import Array
 from gfnn_fast.learning.members import Candidate, banked_channels
 from gfnn_fast.learning.objectives import Objective
@@ -88,6 +92,9 @@ def recipe_for(
     else:
         data.require_features()
         scaling, candidates = "unit_sum" if words else "standard", _FIXED[model]
+        # These have no filtered rows, which `fit_channel` would spread out if they were faint.
+        if words and (model == "gcn" or is_wide) and has_long_documents(data.features, train):
+            scaling = "unit_length"
     scaling = "sparse_columns" if is_wide and not words else scaling
     channel, settings = _parted(overrides)
     changed = (
