@@ -7,9 +7,9 @@ import pytest
 from rich.console import Console
 from rich.table import Table
 
+from benchmarks.peers import SETTLE_SECONDS
+
 RACES, FIGURES = [], []
-# OpenMP threads spin for 0.2 s after a peer's call, and would slow whoever runs next.
-SETTLE_SECONDS = 0.25
 # What a warm-up saves is lost in a run of this length, so such a first run counts as a round.
 LONG_SECONDS = 8
 ALLOWANCE_SECONDS = 16

@@ -8,6 +8,8 @@ import torch
 
 from benchmarks import vendors
 
+# The threads of OpenMP and BLAS spin for 0.2 s after a call, and would slow whoever runs next.
+SETTLE_SECONDS = 0.25
 BLOCK_COLUMNS = 32
 MKL_IN_BLOCKS = f"MKL by {BLOCK_COLUMNS}"
 

@@ -11,11 +11,12 @@ import gfnn_fast as gf
 from benchmarks.conftest import medians
 from benchmarks.graphs import FILTERED, features, load_graph
 from gfnn_fast import _native, filters
+from gfnn_fast._engine.layouts import PANEL_COLUMNS
+from gfnn_fast._engine.precision import FLOAT32
 from gfnn_fast._support.caches import cache_sizes
 from gfnn_fast._support.resources import thread_count
 
 TWO_HOPS = filters.low_pass(2)
-PANEL_BYTES = 128
 LONG_ROW = 512
 LEAST_GAIN_OF_A_SECOND_THREAD = 1.7
 MOST_SERIAL_SHARE = 0.05
@@ -24,7 +25,7 @@ MANY_CORES = 64
 
 def graph_in_cache():
     """Its rows are long and its panel fills half of a core's cache, so only the gathers count."""
-    nodes = cache_sizes().own // 2 // PANEL_BYTES
+    nodes = cache_sizes().own // 2 // (PANEL_COLUMNS * FLOAT32.itemsize)
     ends = np.random.default_rng(0).integers(nodes, size=(2, nodes * LONG_ROW // 2))
     return gf.Graph.from_edges(*ends, num_nodes=nodes)
 
@@ -95,7 +96,7 @@ def test_serial_share(one_core, note, name):
     amdahl = 1 / (serial + (1 - serial) / MANY_CORES)
     note(f"{name}, serial share", f"{serial:.1%}; predicts at most {amdahl:.0f} on {MANY_CORES}")
 
-    panel = np.ascontiguousarray(x[:, : PANEL_BYTES // x.itemsize])
+    panel = np.ascontiguousarray(x[:, :PANEL_COLUMNS])
     calls = [functools.partial(gf.propagate, graph, panel, filters.low_pass(n)) for n in (2, 2, 3)]
     _, two, three = map(totals_of, calls)  # The first builds the plan.
     _, barriers, tasks, _ = three - two

@@ -25,7 +25,6 @@ from gfnn_fast import eigenpairs, filters
 OURS = "ours"
 TOL = 1e-6
 ROUNDS, ENOUGH_SECONDS = 5, 1.0
-SETTLE_SECONDS = 0.25  # BLAS's threads spin for a while after their number is set.
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def _measure(job: Job, side: str) -> dict[str, Any]:
     threadpool_limits(job.threads)
     imports = psutil.Process().memory_info().rss
     work = (_solver if job.k else _filter)(job, side)
-    time.sleep(SETTLE_SECONDS)
+    time.sleep(peers.SETTLE_SECONDS)  # Setting their number has woken BLAS's threads.
     if not job.k:
         work()
     seconds: list[float] = []
