@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import numpy as np
-import pooch
+import platformdirs
 import pytest
 from scipy.spatial import KDTree
 from sklearn.datasets import make_swiss_roll
@@ -12,7 +12,10 @@ from sklearn.datasets import make_swiss_roll
 import gfnn_fast as gf
 from gfnn_fast.datasets import standins
 
-CACHE = Path(os.environ.get("GFNN_BENCHMARK_CACHE") or pooch.os_cache("gfnn-fast") / "benchmarks")
+CACHE = Path(
+    os.environ.get("GFNN_BENCHMARK_CACHE")
+    or platformdirs.user_cache_path("gfnn-fast") / "benchmarks"
+)
 # The graphs on which filtering is timed: the name for `load_graph`, and the width of the features.
 FILTERED = {
     "reddit-paper": ("reddit-paper", 602),

@@ -1,8 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gfnn_fast._support import resources
+from gfnn_fast._support import files, resources
 
 V2 = {
     "cgroup": "0::/pod/job\n",
@@ -69,3 +71,17 @@ def test_sizes():
 @given(st.integers(0, 10**15))
 def test_a_printed_size_is_enough_and_close(size):
     assert size <= resources.parse_size(resources.format_size(size)) <= 1.01 * size
+
+
+@pytest.mark.parametrize(
+    ("kind", "is_chosen", "expected"),
+    [("tmpfs", False, "disk"), ("tmpfs", True, "usual"), ("ext4", False, "usual")],
+)
+def test_scratch_files_keep_out_of_memory(kind, is_chosen, expected, tmp_path, monkeypatch):
+    (tmp_path / "disk").mkdir()
+    mount = SimpleNamespace(mountpoint=str(tmp_path / "usual"), fstype=kind)
+    monkeypatch.setattr(files, "_FOLDER_ON_DISK", tmp_path / "disk")
+    monkeypatch.setattr("tempfile.tempdir", mount.mountpoint)
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: [mount])
+    monkeypatch.setenv("TMPDIR", mount.mountpoint if is_chosen else "")
+    assert files.temporary_folder() == tmp_path / expected

@@ -98,7 +98,9 @@ class Prepared:
         try:
             recurrences = self._idle.pop()
         except IndexError:
-            lanes = [self.recurrences() for _ in range(self._lane_count(x.shape[1]))]
+            # Another thread may replace the graph's plan meanwhile, and all lanes must share one.
+            operator = self._native_operator()
+            lanes = [self._recurrences(operator) for _ in range(self._lane_count(x.shape[1]))]
             recurrences = list(zip(*lanes, strict=True))
         for index, (members, _) in enumerate(self.expansion.groups):
             outputs = [out[place] for place in members]
@@ -156,7 +158,9 @@ class Prepared:
 
     def recurrences(self) -> list[_native.Recurrence]:
         """A new native recurrence for each group of filters."""
-        operator = self._native_operator()
+        return self._recurrences(self._native_operator())
+
+    def _recurrences(self, operator: _native.Operator) -> list[_native.Recurrence]:
         return [
             _native.Recurrence(operator, group.polynomials.native)
             for group in self.expansion.groups

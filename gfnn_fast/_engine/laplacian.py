@@ -1,7 +1,6 @@
 """A graph's Laplacians as operators."""
 
 import math
-from typing import Literal, TypeAlias, get_args
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -9,13 +8,11 @@ from numpy.typing import NDArray
 
 from gfnn_fast._engine.bounds import Bounds, rounded_gain
 from gfnn_fast._engine.edges import Edges
+from gfnn_fast._engine.norms import NORMS, Norm
 from gfnn_fast._engine.operator import Nodes, Operator, Scales
 from gfnn_fast._support.arguments import one_of, real_number
 from gfnn_fast.graph import Graph, check_graph
 from gfnn_fast.graph.adjacency import Degrees
-
-Norm: TypeAlias = Literal["rw", "sym", "none"]
-NORMS = get_args(Norm)
 
 _OPERATORS_KEPT = 4  # For each graph.
 

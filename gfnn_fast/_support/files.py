@@ -1,5 +1,6 @@
 """Writing to disk: room is checked first, and a file gets its name only when it is complete."""
 
+import functools
 import os
 import secrets
 import shutil
@@ -10,7 +11,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+import psutil
+
 from gfnn_fast._support.resources import format_size
+
+# Many Linux systems keep /tmp in memory, where scratch files would take the room that they are
+# meant to save. This folder is on a disk, since its files must outlast a restart.
+_FOLDER_ON_DISK = Path("/var/tmp")
 
 
 class NotEnoughDiskError(OSError, ValueError):
@@ -32,7 +39,18 @@ def require_disk(writes: Iterable[tuple[Path, int]]) -> None:
 
 
 def temporary_folder() -> Path:
-    return Path(tempfile.gettempdir())
+    """The folder for scratch files: the user's TMPDIR, or else a temporary folder on a disk."""
+    folder = Path(tempfile.gettempdir())
+    is_chosen = bool(os.environ.get("TMPDIR"))
+    if not is_chosen and _is_in_memory(folder) and os.access(_FOLDER_ON_DISK, os.W_OK):
+        return _FOLDER_ON_DISK
+    return folder
+
+
+@functools.cache
+def _is_in_memory(folder: Path) -> bool:
+    mounts = psutil.disk_partitions(all=True)
+    return any(Path(one.mountpoint) == folder and one.fstype == "tmpfs" for one in mounts)
 
 
 def check_writable(path: str | os.PathLike[str]) -> Path:
@@ -51,7 +69,7 @@ def check_writable(path: str | os.PathLike[str]) -> Path:
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path with the same suffix, which replaces `path` if the block succeeds."""
     final = check_writable(path)
-    temporary = final.with_name(f".partial-{secrets.token_hex(6)}{Path(path).suffix}")
+    temporary = _partial_name(final, Path(path).suffix)
     # A file that replaces a private one is private from its first byte.
     temporary.touch(final.stat().st_mode & 0o777 if final.exists() else 0o666, exist_ok=False)
     try:
@@ -88,3 +106,18 @@ def atomic_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             temporary.unlink()
             # Given a descriptor, Python calls linkat, which can follow the link.
             os.link(f"/proc/self/fd/{descriptor}", temporary, src_dir_fd=descriptor)
+
+
+@contextmanager
+def partial_folder(final: Path) -> Iterator[Path]:
+    """A temporary folder beside `final`. Unlike those of `tempfile`, its mode follows the umask."""
+    folder = _partial_name(final)
+    folder.mkdir()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _partial_name(final: Path, suffix: str = "") -> Path:
+    return final.with_name(f".partial-{secrets.token_hex(6)}{suffix}")

@@ -19,7 +19,7 @@ ALWAYS_FREE = 1 << 24  # A job of this many bytes is not worth asking the system
 
 
 class NotEnoughMemoryError(ValueError, MemoryError):
-    """A job was refused before it started, because it cannot fit."""
+    """A job was refused before it started, because it cannot fit in memory."""
 
     enough: int | None = None  # A bound under which it would, if the user's bound was the cause.
 

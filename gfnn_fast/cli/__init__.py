@@ -2,15 +2,17 @@
 
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
+import gfnn_fast as gf
 from gfnn_fast._support.text import printable
 from gfnn_fast.cli import build, demo, inspect, predict, propagate, spectrum, train
 
 app = typer.Typer(
-    help="Filter signals on large graphs, and learn from them.",
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
@@ -24,6 +26,21 @@ for command in (
     spectrum.spectrum,
 ):
     app.command()(command)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"gfnn {gf.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the release and exit.")
+    ] = False,
+) -> None:
+    """Filter signals on large graphs, and learn from them."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:

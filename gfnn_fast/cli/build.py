@@ -8,6 +8,7 @@ import typer
 from gfnn_fast._support.resources import format_size
 from gfnn_fast.cli.memory import Bound, MemoryOption
 from gfnn_fast.cli.options import Source, reads_data, report_graph
+from gfnn_fast.cli.outputs import refuse_standard_output
 
 
 @reads_data
@@ -19,6 +20,7 @@ def build(
     """Sort an edge list of any size, or a folder of its parts, into a graph file."""
     from gfnn_fast.datasets import build_graph
 
+    refuse_standard_output(output)
     keywords, location = source.keywords(), source.data or source.edges
     with Bound(memory).step() as working:
         graph = build_graph(location, output, memory=working, progress=True, **keywords)

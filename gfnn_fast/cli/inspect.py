@@ -7,9 +7,8 @@ from typing import Annotated
 
 import typer
 
-from gfnn_fast._support.files import atomic_path
-from gfnn_fast.cli.options import Source, load_data, reads_data
-from gfnn_fast.cli.outputs import check_output
+from gfnn_fast.cli.options import GammaOption, Source, ThreadsOption, load_data, reads_data
+from gfnn_fast.cli.outputs import STANDARD_OUTPUT, check_output, text_output
 
 
 @reads_data
@@ -17,21 +16,29 @@ def inspect(
     source: Source,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write an HTML report with plots."),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write an HTML report with plots; - is standard output.",
+        ),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
     split: Annotated[
         int, typer.Option(help="The split whose training and validation labels are read.")
     ] = 0,
-    gamma: Annotated[float, typer.Option(help="Weight of the added self-loops.")] = 1.0,
+    gamma: GammaOption = 1.0,
     seed: Annotated[int, typer.Option(help="Seed of all sampling.")] = 0,
-    threads: Annotated[int | None, typer.Option(help="By default, all cores.")] = None,
+    threads: ThreadsOption = None,
 ) -> None:
     """Say which filter the data needs, with how many hops, and show the evidence."""
     from gfnn_fast.report.summary import inspect_data
     from gfnn_fast.report.text import render_text
 
-    if output is not None:
+    is_piped = output == STANDARD_OUTPUT
+    if is_piped and as_json:
+        raise ValueError("--json and -o - would both go to standard output; name a file for -o")
+    if output is not None and not is_piped:
         check_output(output, source)
         if output.suffix.lower() not in (".html", ".htm"):
             raise ValueError(f"the report is a web page, so {output} must end in .html")
@@ -39,10 +46,12 @@ def inspect(
     found, summary = inspect_data(
         data, split, gamma=gamma, seed=seed, threads=threads, progress=sys.stderr.isatty()
     )
-    print(json.dumps(summary, indent=2, allow_nan=False) if as_json else render_text(summary))
+    text = json.dumps(summary, indent=2, allow_nan=False) if as_json else render_text(summary)
+    print(text, file=sys.stderr if is_piped else sys.stdout)
     if output is not None:
         from gfnn_fast.report.page import render_page
 
-        with atomic_path(output) as temporary:
-            temporary.write_text(render_page(summary, found), "utf-8", errors="replace")
-        print(f"The report is in {output}", file=sys.stderr)
+        with text_output(output) as file:
+            file.write(render_page(summary, found))
+        if not is_piped:
+            print(f"The report is in {output}", file=sys.stderr)

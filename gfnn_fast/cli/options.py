@@ -1,4 +1,4 @@
-"""The options that say where a command's data is, declared once for every command.
+"""The options that commands share, and above all those that say where their data is.
 
 @reads_data
 def train(source: Source, runs: int = 1) -> None:
@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 import typer
 
+from gfnn_fast._engine.norms import Norm
 from gfnn_fast._support.text import printable
 from gfnn_fast.cli.memory import Bound
 from gfnn_fast.learning.settings import Hyperparameters
@@ -27,6 +28,11 @@ if TYPE_CHECKING:
     from gfnn_fast.graph import Graph
 
 Command = Callable[..., None]
+NormOption = Annotated[Norm, typer.Option(help="Normalisation of the Laplacian.")]
+GammaOption = Annotated[float, typer.Option(help="Weight of the loop added to every node.")]
+ThreadsOption = Annotated[int | None, typer.Option(help="By default, all that are available.")]
+DeviceOption = Annotated[str, typer.Option(help="Where the networks run, such as cuda.")]
+
 
 _MAIN_PANEL = "Your own tables"
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
@@ -58,6 +64,16 @@ class Source:
         named = [self.data, self.edges, *(self.nodes or ()), self.features, self.label_file]
         return [Path(one) for one in (*named, self.like) if one is not None]
 
+    def check(self) -> None:
+        """Refuse a missing file or name at once, before any slow library is loaded."""
+        for path in self.paths if self.data is None else self.paths[1:]:
+            require_file(path)
+        if self.data is not None and not Path(self.data).exists():
+            from gfnn_fast.datasets.loading import known_name
+
+            known_name(self.data)
+        self.keywords()
+
     def keywords(self) -> dict[str, Any]:
         """The arguments of a reader, apart from the graph's own file."""
         is_folder = self.data is not None and not Path(self.data).is_file()
@@ -68,6 +84,11 @@ class Source:
         files |= {"edges": self.edges} if is_built else {}
         like = self.like and _stored_reading(self.like)
         return files | {"label_file": self.label_file, "like": like} | self.options
+
+
+def require_file(path: Path) -> None:
+    if not path.exists():
+        raise FileNotFoundError(f"{path} does not exist")
 
 
 def _stored_reading(path: Path) -> Reading:
@@ -116,7 +137,10 @@ def reads_data(command: Command) -> Command:
     options = [_as_parameter(one, "How to read them") for one in dataclasses.fields(Options)]
 
     def gather(**passed: Any) -> Source:
-        return Source(**{file.name: passed.pop(file.name, None) for file in files}, options=passed)
+        named = {file.name: passed.pop(file.name, None) for file in files}
+        source = Source(**named, options=passed)
+        source.check()
+        return source
 
     return _expanding(command, "source", [*files, *options], gather)
 

@@ -1,14 +1,41 @@
 """What commands share when they write: a safe place, and the ids of an array's rows."""
 
+import codecs
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO, cast
 
-from gfnn_fast._support.files import check_writable
+from gfnn_fast._support.files import atomic_path, check_writable
 from gfnn_fast.cli.options import Source
 
 if TYPE_CHECKING:
     from gfnn_fast.graph import Graph
+
+
+STANDARD_OUTPUT = Path("-")
+
+
+@contextmanager
+def text_output(path: Path) -> Iterator[TextIO]:
+    """A UTF-8 file that gets its name when it is complete, or standard output for "-"."""
+    if path == STANDARD_OUTPUT:
+        sys.stdout.flush()
+        # A pipe gets the same bytes as a file would, whatever the locale.
+        yield cast(TextIO, codecs.getwriter("utf-8")(sys.stdout.buffer, "replace"))
+        sys.stdout.buffer.flush()
+        return
+    with (
+        atomic_path(path) as temporary,
+        open(temporary, "w", encoding="utf-8", errors="replace", newline="") as file,
+    ):
+        yield file
+
+
+def refuse_standard_output(path: Path) -> None:
+    if path == STANDARD_OUTPUT:
+        raise ValueError("this result is no text, so it cannot go to standard output; name a file")
 
 
 def write_ids(graph: "Graph", array_path: Path, array: Any, rows: Any = None) -> None:
@@ -20,6 +47,7 @@ def write_ids(graph: "Graph", array_path: Path, array: Any, rows: Any = None) ->
 
 def check_output(path: Path, source: Source, *others: Path) -> None:
     """Refuse, before any work, a file that cannot be written or that the command reads."""
+    refuse_standard_output(path)
     check_writable(path)
     _check_no_input([path], source, *others)
 
@@ -28,6 +56,7 @@ def check_array_output(path: Path, source: Source, *others: Path) -> None:
     """The same for an array or a Zarr store, and for the files that hold its ids."""
     from gfnn_fast.datasets.array_ids import check_ids_writable, paths_beside
 
+    refuse_standard_output(path)
     if path.suffix != ".zarr":
         check_writable(path)
     _check_no_input([path, *paths_beside(path)], source, *others)

@@ -9,16 +9,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 import typer
 
-from gfnn_fast._support.files import atomic_path
 from gfnn_fast._support.resources import thread_count
 from gfnn_fast._support.scratch import blocks
 from gfnn_fast._support.text import escaped
 from gfnn_fast.cli.memory import Bound, MemoryOption
-from gfnn_fast.cli.options import Source, load_data, reads_data
-from gfnn_fast.cli.outputs import check_output
-from gfnn_fast.cli.propagate import ThreadsOption
+from gfnn_fast.cli.options import (
+    DeviceOption,
+    Source,
+    ThreadsOption,
+    load_data,
+    reads_data,
+    require_file,
+)
+from gfnn_fast.cli.outputs import STANDARD_OUTPUT, check_output, text_output
 from gfnn_fast.cli.rows import RowsOption, rows_named
-from gfnn_fast.cli.train import DeviceOption
 
 if TYPE_CHECKING:
     from gfnn_fast.graph import Graph
@@ -32,7 +36,9 @@ _CELLS_PER_BLOCK = 1 << 17  # Each is a Python object until it is written.
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from gfnn train --save.")],
     source: Source,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The CSV file to write.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The CSV file to write; - is standard output.")
+    ],
     only: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Predict this node only; repeatable.")
     ] = None,
@@ -45,16 +51,22 @@ def predict(
     threads: ThreadsOption = None,
 ) -> None:
     """Predict the classes or values of a graph's nodes with a saved model."""
+    require_file(model)
+    if rows and rows.endswith(".npy"):
+        require_file(Path(rows))
+    if only and rows:
+        raise ValueError("--only and --rows both name the nodes to predict; pass one of them")
+    if output != STANDARD_OUTPUT:
+        check_output(output, source, model, *([Path(rows)] if rows else []))
+    if output.suffix.lower() not in ("", ".csv", ".txt"):
+        raise ValueError(f"predictions are written as CSV, so name {output} NAME.csv")
+
+    # These take seconds to load, so they follow the checks.
     import torch
 
     from gfnn_fast.learning.estimators import Estimator
     from gfnn_fast.learning.inputs.workspace import LEAST_BYTES_PER_NODE
 
-    if only and rows:
-        raise ValueError("--only and --rows both name the nodes to predict; pass one of them")
-    check_output(output, source, model, *([Path(rows)] if rows else []))
-    if output.suffix.lower() not in ("", ".csv", ".txt"):
-        raise ValueError(f"predictions are written as CSV, so name {output} NAME.csv")
     torch.set_num_threads(thread_count(threads))
     estimator = Estimator.load(model, device=device)
     bound, like = Bound(memory), estimator.encoding
@@ -72,10 +84,11 @@ def predict(
         )
     elif estimator.fitted.model.with_labels:
         print(f"  using {estimator.labels_found(data):,} known labels", file=sys.stderr)
-    with atomic_path(output) as path, open(path, "w", newline="", encoding="utf-8") as file:
+    with text_output(output) as file:
         lines = _lines(data.graph, nodes, found, objective, probabilities)
         csv.writer(file).writerows(map(escaped, line) for line in lines)
-    print(f"{output}: predictions for {len(nodes):,} nodes")
+    if output != STANDARD_OUTPUT:
+        print(f"{output}: predictions for {len(nodes):,} nodes")
 
 
 def _lines(

@@ -11,15 +11,18 @@ import numpy as np
 import typer
 
 import gfnn_fast as gf
-from gfnn_fast._engine.laplacian import Norm
 from gfnn_fast.cli.memory import Bound, MemoryOption
-from gfnn_fast.cli.options import Source, load_data, load_graph, reads_data
+from gfnn_fast.cli.options import (
+    GammaOption,
+    NormOption,
+    Source,
+    ThreadsOption,
+    load_data,
+    load_graph,
+    reads_data,
+)
 from gfnn_fast.cli.outputs import check_array_output, write_ids
 from gfnn_fast.cli.rows import LABELLED_ROWS, RowsOption, rows_named
-
-NormOption = Annotated[Norm, typer.Option(help="Normalisation of the Laplacian.")]
-GammaOption = Annotated[float, typer.Option(help="Weight of the loop added to every node.")]
-ThreadsOption = Annotated[int | None, typer.Option(help="By default, all that are available.")]
 
 
 @reads_data
@@ -87,7 +90,7 @@ def propagate(
         print(f"{path}: {each}, {result.shape[0]:,} x {result.shape[1]:,} {result.dtype}")
 
 
-def _loaded(source: Source, rows: str | None, bound: Bound) -> tuple[gf.Graph, Any, Any]:
+def _loaded(source: Source, rows: str | None, bound: Bound) -> "tuple[gf.Graph, Any, Any]":
     """The graph, the features and the rows to keep. The rest of the data set is let go."""
     is_array = source.features and source.features.suffix in (".npy", ".npz")
     if is_array and source.nodes and "columns" not in source.options:
@@ -112,7 +115,7 @@ def _logging_to_stderr(is_wanted: bool) -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _with_store(source: Source, store: Path, bound: Bound) -> tuple[gf.Graph, Any]:
+def _with_store(source: Source, store: Path, bound: Bound) -> "tuple[gf.Graph, Any]":
     """The graph, and the store as a lazy array with a row for each of its nodes in order."""
     import pyarrow as pa
 

@@ -15,7 +15,7 @@ RowsOption = Annotated[
 ]
 
 
-def rows_named(rows: str | None, graph: gf.Graph, data: "gf.Dataset | None") -> Any:
+def rows_named(rows: str | None, graph: "gf.Graph", data: "gf.Dataset | None") -> Any:
     """Positions, or None for all."""
     from gfnn_fast.datasets.arrays import map_npy
 

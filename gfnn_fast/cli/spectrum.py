@@ -8,9 +8,15 @@ import typer
 
 import gfnn_fast as gf
 from gfnn_fast._support.files import atomic_path
-from gfnn_fast.cli.options import Source, load_graph, reads_data
-from gfnn_fast.cli.outputs import check_array_output, write_ids
-from gfnn_fast.cli.propagate import GammaOption, NormOption, ThreadsOption
+from gfnn_fast.cli.options import (
+    GammaOption,
+    NormOption,
+    Source,
+    ThreadsOption,
+    load_graph,
+    reads_data,
+)
+from gfnn_fast.cli.outputs import STANDARD_OUTPUT, check_array_output, write_ids
 
 
 @reads_data
@@ -25,11 +31,12 @@ def spectrum(
     norm: NormOption = "rw",
     gamma: GammaOption = 1.0,
     tol: Annotated[float, typer.Option(help="Bound on each residual.")] = 1e-6,
-    seed: int = 0,
+    seed: Annotated[int, typer.Option(help="Seed of the first vectors.")] = 0,
     max_iterations: Annotated[int, typer.Option(help="Solver steps for each search.")] = 5000,
     threads: ThreadsOption = None,
 ) -> None:
     """Print the lowest or highest eigenvalues, and save their vectors."""
+    output = None if output == STANDARD_OUTPUT else output  # The values go there in any case.
     if output is not None:
         check_array_output(output, source)
         if output.suffix != ".npz":

@@ -11,9 +11,15 @@ import typer
 
 from gfnn_fast._support.resources import thread_count
 from gfnn_fast.cli.memory import Bound, MemoryOption
-from gfnn_fast.cli.options import Source, load_data, reads_data, takes_hyperparameters
+from gfnn_fast.cli.options import (
+    DeviceOption,
+    Source,
+    ThreadsOption,
+    load_data,
+    reads_data,
+    takes_hyperparameters,
+)
 from gfnn_fast.cli.outputs import check_output
-from gfnn_fast.cli.propagate import ThreadsOption
 from gfnn_fast.learning.settings import MODELS, ModelName
 
 if TYPE_CHECKING:
@@ -21,8 +27,6 @@ if TYPE_CHECKING:
     from gfnn_fast.learning import Evaluation
 
 _MODELS = "One of " + ", ".join(MODELS) + "."
-DeviceOption = Annotated[str, typer.Option(help="Where the networks run, such as cuda.")]
-
 _TITLES = {
     "balanced_accuracy": "balanced accuracy",
     "roc_auc": "ROC AUC",
@@ -56,6 +60,10 @@ def train(
     threads: ThreadsOption = None,
 ) -> None:
     """Train a model of the nodes' classes or values, and report its validation and test scores."""
+    if save is not None:
+        check_output(save, source)
+
+    # These take seconds to load, so they follow the checks.
     import torch
 
     from gfnn_fast.learning import NodeClassifier, evaluate
@@ -64,8 +72,6 @@ def train(
     options: dict[str, Any] = {"use_labels": use_labels, "device": device, "memory": memory}
     options |= hyperparameters
     NodeClassifier(model, seed=seed, **options)  # refuses a bad option before the data is read
-    if save is not None:
-        check_output(save, source)
     torch.set_num_threads(thread_count(threads))
     bound = Bound(memory)
     data = load_data(source, need_features=False, bound=bound)

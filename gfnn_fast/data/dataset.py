@@ -29,16 +29,33 @@ class NodeCells(Protocol):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """A graph with a row of features and a label for each node, validated once.
+    """A graph with a row of features and a label for each node. It is checked once.
 
-    `features` is dense, memory-mapped or SciPy sparse (kept as CSR), and is not copied. `labels`
-    holds a class number for each node, or a row of 0 and 1 for multi-label data; -1 (a whole row of
-    it) is unlabelled. Labels with fractions are always values to predict, and whole numbers are
-    with `task="regression"`. Among values, NaN is unlabelled.
+    Each argument is also an attribute.
 
-    Splits hold labelled nodes only. Labelled data without one gets a seeded, stratified split,
-    unless `draws_split` is off. `notes` say what loading did. `table` keeps the cells behind
-    `encoding`.
+    Args:
+        graph: The graph.
+        features: A row for each node: dense, memory-mapped or SciPy sparse. It is not copied. For
+            data without features, pass an array with no columns.
+        labels: A class number for each node, or a row of 0 and 1 for multi-label data, where -1 is
+            unlabelled. Or a value to predict, where NaN is unlabelled.
+        splits: One `Split` or several. Unlabelled nodes are left out of them.
+        class_names: The name of each class, or of each column of multi-label data.
+        inductive: Whether training sees only the subgraph of the training nodes.
+        encoding: How a reader turned the columns of a table into features.
+        name: What messages call the data.
+        synthetic: Whether a generator made it.
+        notes: What loading skipped, filled or drew.
+        table: The cells behind `encoding`, which a reader keeps.
+        task: "classification" or "regression". Labels with fractions always mean regression, so
+            this is needed only for values that are whole numbers.
+        draws_split: Whether labelled data without a split gets a stratified 60/20/20 one with seed
+            0. Turn it off for data to predict on, so that a model may use all its labels.
+
+    Examples:
+        >>> graph = gf.Graph.from_edges([0, 1, 2], [1, 2, 3])
+        >>> gf.Dataset(graph, np.eye(4), [0, 0, 1, -1], class_names=["art", "law"])
+        Dataset(4 nodes, 3 edges, 4 features, 2 classes)
     """
 
     graph: Graph
@@ -86,14 +103,17 @@ class Dataset:
 
     @property
     def multi_label(self) -> bool:
+        """Whether a node may have several labels."""
         return self.labels.ndim == 2
 
     @property
     def num_classes(self) -> int:
+        """The number of classes or of label columns. It is 0 for regression."""
         return len(self.class_names)
 
     @property
     def num_features(self) -> int:
+        """The number of columns of `features`."""
         return int(self.features.shape[1])
 
     @property
@@ -139,9 +159,12 @@ class Dataset:
         return self.table.encoded(encoding)
 
     def __repr__(self) -> str:
+        target = "values" if self.task == "regression" else f"{self.num_classes:,} classes"
+        target = f"{self.num_classes:,} labels a node" if self.multi_label else target
+        edges = "directed edges" if self.graph.is_directed else "edges"
         return (
-            f"Dataset({self.name!r}, nodes={self.graph.num_nodes}, edges={self.graph.num_edges}, "
-            f"features={self.num_features}, classes={self.num_classes}, splits={len(self.splits)})"
+            f"Dataset({f'{self.name!r}, ' if self.name else ''}{self.graph.num_nodes:,} nodes, "
+            f"{self.graph.num_edges:,} {edges}, {self.num_features:,} features, {target})"
         )
 
 

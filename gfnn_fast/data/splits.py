@@ -13,7 +13,13 @@ PARTS = ("train", "val", "test")
 
 @dataclass(frozen=True, eq=False, init=False)
 class Split:
-    """Three disjoint sets of node positions. Boolean masks are accepted and become positions."""
+    """Three disjoint sets of nodes. Each is given as positions or as a mask, and kept as positions.
+
+    Args:
+        train: The nodes whose labels a model learns from.
+        val: The validation nodes, by which it stops and chooses.
+        test: The nodes whose labels it never reads.
+    """
 
     train: NDArray[np.int64]
     val: NDArray[np.int64]
@@ -45,6 +51,9 @@ class Split:
     def __len__(self) -> int:
         return self.train.size + self.val.size + self.test.size
 
+    def __repr__(self) -> str:
+        return f"Split({self.train.size:,} train, {self.val.size:,} val, {self.test.size:,} test)"
+
 
 def _positions(name: str, nodes: ArrayLike) -> NDArray[np.int64]:
     array = np.asarray(nodes)
@@ -69,9 +78,18 @@ def stratified_split(
 ) -> Split:
     """Draw a split in which each class keeps its share.
 
-    `train` and `val` are shares of the labelled nodes, or node counts when 1 or more; the rest is
-    the test set. Every class gets a training node if there is room. A multi-label node counts
-    towards its rarest label, and values are classed by their deciles.
+    Every class gets a training node if there is room. A multi-label node counts towards its rarest
+    label, and values are classed by their deciles.
+
+    Args:
+        labels: The labels, as a `Dataset` takes them.
+        train: The share of the labelled nodes that train or, if it is 1 or more, their number.
+        val: The same for validation. The rest are the test nodes.
+        seed: The seed of the draw.
+
+    Examples:
+        >>> gf.datasets.stratified_split(np.arange(100) % 2, train=10, val=0.3)
+        Split(10 train, 30 val, 60 test)
     """
     labels = np.asarray(labels)
     if labels.dtype.kind == "f":  # Whole numbers stored as floats are classes, with -1 for none.

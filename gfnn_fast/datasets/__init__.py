@@ -1,6 +1,7 @@
 """Data sets: readers for users' tables, graph formats and published layouts, and generators."""
 
 from gfnn_fast.data import Dataset, Split, stratified_split
+from gfnn_fast.datasets import generators, papers, standins
 from gfnn_fast.datasets.files import DataError
 from gfnn_fast.datasets.loading import build_graph, load_dataset, read_graph, read_tables
 from gfnn_fast.reading import Encoding, Options, Reading
@@ -13,8 +14,11 @@ __all__ = [
     "Reading",
     "Split",
     "build_graph",
+    "generators",
     "load_dataset",
+    "papers",
     "read_graph",
     "read_tables",
+    "standins",
     "stratified_split",
 ]

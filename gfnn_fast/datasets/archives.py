@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from gfnn_fast._support.files import temporary_folder
 from gfnn_fast.datasets.files import (
     ARCHIVE_BYTES,
     COMPRESSED,
@@ -30,7 +31,9 @@ def unpacked(path: Path) -> Iterator[Path]:
     if not path.is_file() or plain_name(path).suffix not in (".zip", ".tar", *_SHORT_TAR_SUFFIXES):
         yield path
         return
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
+    with tempfile.TemporaryDirectory(
+        dir=temporary_folder(), ignore_cleanup_errors=True
+    ) as temporary:
         (folder := Path(temporary, path.name)).mkdir()  # So that messages name the archive.
         (unzip if path.suffix.lower() == ".zip" else _untar)(path, folder)
         outer = ARCHIVE_BYTES.set(min(path.stat().st_size, ARCHIVE_BYTES.get()))

@@ -1,100 +1,89 @@
-"""The well-known data sets, fetched once into the user's cache."""
+"""The well-known data sets, fetched once into a cache that several users may share.
 
+A file gets its name in the cache only when it is complete and has passed its checks.
+"""
+
+import hashlib
 import os
-import shutil
 import sys
-import tempfile
+import zipfile
 from pathlib import Path
 
+import platformdirs
+
+from gfnn_fast._support.files import atomic_path, partial_folder
+from gfnn_fast._support.progress import reporting
 from gfnn_fast.datasets.archives import unzip
+from gfnn_fast.datasets.catalogue import ADDRESSES, checksums
 from gfnn_fast.datasets.files import DataError
 
-_PLANETOID = "https://github.com/kimiyoung/planetoid/raw/master/data/"
-_HETEROPHILOUS = "https://github.com/yandex-research/heterophilous-graphs/raw/main/data/"
-_BENCHMARK = "https://github.com/shchur/gnn-benchmark/raw/master/data/npz/"
-_OGB = "https://snap.stanford.edu/ogb/data/nodeproppred/"
-_PLANETOID_PARTS = ("allx", "ally", "tx", "ty", "y", "test.index", "graph")
-_TIMEOUT_SECONDS = 30
-
-ADDRESSES: dict[str, tuple[str, ...]] = {
-    **{
-        name: tuple(f"{_PLANETOID}ind.{name}.{part}" for part in _PLANETOID_PARTS)
-        for name in ("cora", "citeseer", "pubmed")
-    },
-    **{
-        name: (f"{_HETEROPHILOUS}{name.replace('-', '_')}.npz",)
-        for name in (
-            "texas", "wisconsin", "actor", "chameleon-filtered", "squirrel-filtered",
-            "roman-empire", "amazon-ratings", "minesweeper", "tolokers", "questions",
-        )
-    },
-    "amazon-computers": (f"{_BENCHMARK}amazon_electronics_computers.npz",),
-    "amazon-photo": (f"{_BENCHMARK}amazon_electronics_photo.npz",),
-    "coauthor-cs": (f"{_BENCHMARK}ms_academic_cs.npz",),
-    "coauthor-physics": (f"{_BENCHMARK}ms_academic_phy.npz",),
-    "reddit": ("https://data.dgl.ai/dataset/reddit.zip",),
-    "reddit-graphsage": ("https://snap.stanford.edu/graphsage/reddit.zip",),
-    "ppi": ("https://data.dgl.ai/dataset/ppi.zip",),
-    "ogbn-arxiv": (f"{_OGB}arxiv.zip",),
-    "ogbn-products": (f"{_OGB}products.zip",),
-    "ogbn-proteins": (f"{_OGB}proteins.zip",),
-}  # fmt: skip
-
-
-def checksums() -> dict[str, str]:
-    """SHA-256 by file name, for the files of which a published copy was at hand."""
-    lines = Path(__file__).with_name("checksums.txt").read_text("ascii").splitlines()
-    return {name: checksum for checksum, name in map(str.split, lines)}
+_HEAD_BYTES = 1 << 10
 
 
 def fetch(name: str, progress: bool = False) -> Path:
     """The cached folder of a known data set, after downloading the files that it lacks."""
-    import pooch
-
-    folder = Path(os.environ.get("GFNN_CACHE") or pooch.os_cache("gfnn-fast")) / name
+    cache = os.environ.get("GFNN_CACHE") or platformdirs.user_cache_dir("gfnn-fast")
+    folder = Path(cache).expanduser() / name
     unpacked = folder / "unpacked"
     if unpacked.is_dir():
         return unpacked
-    mirror, known = os.environ.get("GFNN_MIRROR"), checksums()
-    addresses = {address.rpartition("/")[2]: address for address in ADDRESSES[name]}
-    if mirror:
-        addresses = {file: f"{mirror.rstrip('/')}/{name}/{file}" for file in addresses}
-    registry = {file: known.get(file) for file in addresses}
-    cache = pooch.create(folder, "", registry=registry, urls=addresses)
-    downloader = pooch.HTTPDownloader(progressbar=progress, timeout=_TIMEOUT_SECONDS)
-    logger = pooch.get_logger()
-    level = logger.level
-    logger.setLevel("WARNING")
-    try:
-        for file, address in addresses.items():
-            if progress and not (folder / file).exists():
-                print(f"Downloading {address} to {folder}", file=sys.stderr)
-            cache.fetch(file, downloader=downloader)
-    except OSError as error:
-        wanted = [addresses[one] for one in addresses if one == file or not (folder / one).exists()]
-        raise DataError(
-            f"could not download {name} ({type(error).__name__}: {error.strerror or file}). "
-            f"Fetch {', '.join(wanted)} by other means and put the files in {folder}"
-        ) from error
-    except ValueError as error:
-        raise DataError(
-            f"{address} does not match its checksum and was discarded; "
-            "try again, or pass the path of a copy that you trust"
-        ) from error
-    finally:
-        logger.setLevel(level)
-    return _unpack(folder / file, unpacked) if file.endswith(".zip") else folder
+
+    addresses = {folder / address.rpartition("/")[2]: address for address in ADDRESSES[name]}
+    if mirror := os.environ.get("GFNN_MIRROR"):
+        addresses = {path: f"{mirror.rstrip('/')}/{name}/{path.name}" for path in addresses}
+    wanted = [path for path in addresses if not path.is_file() or _flaw(path, path)]
+    for place, path in enumerate(wanted):
+        try:
+            _download(addresses[path], path, progress)
+        except OSError as error:
+            left = ", ".join(addresses[one] for one in wanted[place:])
+            raise DataError(
+                f"could not download {name} ({error}). "
+                f"Fetch {left} by other means and put the files in {folder}"
+            ) from error
+
+    first = next(iter(addresses))
+    return _unpack(first, unpacked) if first.suffix == ".zip" else folder
+
+
+def _download(address: str, path: Path, progress: bool) -> None:
+    from gfnn_fast._support.transfer import transfer  # Few programs need an HTTP client.
+
+    if progress:
+        print(f"Downloading {address} to {path.parent}", file=sys.stderr)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_path(path) as temporary:
+        with open(temporary, "wb") as file, reporting(progress, path.name) as advance:
+            transfer(address, file, advance)
+        if flaw := _flaw(temporary, path):
+            raise DataError(
+                f"{address} {flaw} and was discarded; try again from another network, "
+                "or pass the path of a copy that you trust"
+            )
+
+
+def _flaw(content: Path, path: Path) -> str | None:
+    """Why the file `content` cannot be the one that belongs at `path` in the cache."""
+    checksum = checksums().get(f"{path.parent.name}/{path.name}")
+    with open(content, "rb") as file:
+        head = file.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip()
+        # A proxy or a sign-in portal answers with a page, and no data set starts with a tag.
+        if head.startswith(b"<"):
+            return "is a web page, not data,"
+        file.seek(0)
+        if checksum and hashlib.file_digest(file, "sha256").hexdigest() != checksum:
+            return "does not match its checksum"
+    if path.suffix in (".zip", ".npz") and not zipfile.is_zipfile(content):
+        return "is no complete archive"
+    return None if head else "is empty"
 
 
 def _unpack(archive: Path, target: Path) -> Path:
-    """Only a complete extraction gets the final name."""
-    temporary = Path(tempfile.mkdtemp(dir=target.parent))
-    try:
-        unzip(archive, temporary)
-        if not target.exists():
+    with partial_folder(target) as temporary:
+        try:
+            unzip(archive, temporary)
+        except DataError as error:
+            raise DataError(f"{error}; delete it to download it again") from error
+        if not target.exists():  # Another process may have been quicker.
             temporary.rename(target)
-    except DataError as error:
-        raise DataError(f"{error}; delete it to download it again") from error
-    finally:
-        shutil.rmtree(temporary, ignore_errors=True)
     return target

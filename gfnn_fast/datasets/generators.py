@@ -24,10 +24,19 @@ def two_circles(
     val: float = 0.02,
     seed: int = 0,
 ) -> Dataset:
-    """Points on circles of radius 1 and `ratio`, each joined to its nearest neighbours.
+    """Points on two circles, each joined to its nearest neighbours. The circle is the class.
 
-    The features are the coordinates, with Gaussian `noise`. The paper states neither that nor the
-    ratio; with the defaults the best possible accuracy is about 84%.
+    The features are the coordinates. The paper states neither the noise nor the ratio. With the
+    defaults, the best possible accuracy is about 84%.
+
+    Args:
+        num_nodes: The number of points.
+        neighbours: How many nearest points each is joined to.
+        noise: The standard deviation of the Gaussian noise on the coordinates.
+        ratio: The radius of the inner circle. That of the outer is 1.
+        train: The share of the nodes that train, in each of ten splits.
+        val: The share of the nodes that validate.
+        seed: The seed of all draws.
     """
     if not 0 < neighbours < num_nodes:
         raise ValueError(f"neighbours must be from 1 to {num_nodes - 1}, not {neighbours}")
@@ -51,7 +60,17 @@ def ba_high(
     val: float = 0.05,
     seed: int = 0,
 ) -> Dataset:
-    """`independent_set` labels on a Barabási-Albert graph."""
+    """The labels and features of `independent_set` on a Barabási-Albert graph.
+
+    Args:
+        num_nodes: The number of nodes.
+        attachments: How many earlier nodes each new one is joined to.
+        width: The number of features.
+        shift: Each feature is N(+shift, 1) inside the set, and N(-shift, 1) outside it.
+        train: The share of the nodes that train, in each of ten splits.
+        val: The share of the nodes that validate.
+        seed: The seed of all draws.
+    """
     graph = barabasi_albert(num_nodes, attachments, seed)
     return independent_set(
         graph, width=width, shift=shift, train=train, val=val, seed=seed, name="ba-high"
@@ -70,7 +89,14 @@ def independent_set(
 ) -> Dataset:
     """High-frequency labels on any graph: class 1 is a random maximal independent set.
 
-    Each of the `width` features is N(+shift, 1) inside the set and N(-shift, 1) outside it.
+    Args:
+        graph: The graph.
+        width: The number of features.
+        shift: Each feature is N(+shift, 1) inside the set, and N(-shift, 1) outside it.
+        train: The share of the nodes that train, in each of ten splits.
+        val: The share of the nodes that validate.
+        seed: The seed of all draws.
+        name: The name of the data set.
     """
     rng = np.random.default_rng([seed, 1])
     labels = np.zeros(graph.num_nodes, np.int64)

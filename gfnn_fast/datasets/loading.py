@@ -12,7 +12,7 @@ from typing import Any
 from gfnn_fast._support.files import check_writable
 from gfnn_fast._support.progress import Progress, reporting
 from gfnn_fast.data import Dataset
-from gfnn_fast.datasets import downloads, generators, standins
+from gfnn_fast.datasets import catalogue, downloads, generators, standins
 from gfnn_fast.datasets.archives import unpacked
 from gfnn_fast.datasets.assembly import ready_made
 from gfnn_fast.datasets.files import DataError, blaming
@@ -38,34 +38,57 @@ _OPTIONS_OF_ANY_DATA = ("self_loops", "merge", "unweighted", "inductive", "direc
 def read_tables(
     edges: Any, nodes: Any = None, label: Any = None, features: Any = None, **options: Any
 ) -> Dataset:
-    """Join a graph, a node table, features and a `label_file` by node id.
+    """Join an edge list, a node table, features and labels by node id.
 
-    Each is a path or a DataFrame of pandas, Polars or Arrow. With `bipartite=True`, `nodes` may be
-    a table for each side. The node columns that have no other job become features. The keywords
-    are those of `gfnn_fast.datasets.Options`; where the files allow two readings, a `DataError`
-    names the one that settles it.
+    Each input is a path, or a DataFrame of pandas, Polars or Arrow. The result's `reading` records
+    every choice that was made.
 
-    The result's `reading` records every choice, and `like=data.reading` reads other files in the
-    same way. `like=model.reading` reads files to predict on as those of training were read.
+    Args:
+        edges: A table with a row for each edge, or a file in any graph format.
+        nodes: A table with a row for each node. Its columns become features unless they have
+            another job. With `bipartite=True` it may be a list, with a table for each side.
+        label: The column to predict. Several columns mean multi-label data.
+        features: A further table, or a `.npy` or `.npz` array, with a row for each node.
+        **options: Those of `gfnn_fast.datasets.Options`, such as `directed=True`, and three more.
+            `label_file` is a table or an array that holds the labels. `like` is the `reading` of
+            other data or of a model, and reads these files in the same way. `memory` is a bound
+            such as "4GB", under which large arrays are mapped and a table that is too large is
+            refused.
 
-    Under a bound such as `memory="4GB"`, large arrays are mapped, and a table that is too large to
-    read is refused.
+    Raises:
+        DataError: If a file has a fault, or allows two readings. The message names the way forward.
+
+    Examples:
+        >>> import pandas as pd
+        >>> edges = pd.DataFrame({"source": ["a", "b"], "target": ["b", "c"]})
+        >>> nodes = pd.DataFrame({"id": list("abc"), "age": [31, 45, 27], "team": list("xyx")})
+        >>> data = gf.read_tables(edges, nodes, label="team")
+        >>> data.class_names, data.encoding.feature_names
+        (('x', 'y'), ('age',))
     """
     files, reader = _begin(options | {"nodes": nodes, "label": label, "features": features})
     return pipeline.read_dataset(Files(edges, **files), reader)
 
 
 def load_dataset(source: Any, *, seed: int = 0, progress: bool = True, **options: Any) -> Dataset:
-    """Load a file, folder or archive, or generate or download a data set by name.
+    """Load a file, folder or archive, or generate or download a data set by its name.
 
-    An existing path wins over a name. `seed` is for the generators, and `progress` shows downloads
-    on standard error. `edges` names the graph file that `build_graph` made of an OGB set, which
-    spares reading its edges again. The other keywords are those of `read_tables`.
+    Args:
+        source: A path, or a name such as "cora" or "two-circles". An existing path wins over a
+            name.
+        seed: The seed of generated data.
+        progress: Whether to show downloads on standard error.
+        **options: Those of `read_tables`. For an OGB data set, `edges` may name the graph file that
+            `build_graph` made of it, which spares reading its edges again.
+
+    Examples:
+        >>> gf.load_dataset("ba-high")
+        Dataset('ba-high', 200 nodes, 1,900 edges, 50 features, 2 classes)
     """
     if not isinstance(source, str | Path):
         return read_tables(source, **options)
     files, reader = _begin(options)
-    name = _known_name(source)
+    name = known_name(source)
     if name in GENERATORS:
         _fix_layout(source, "generated data", files, reader)
         data = GENERATORS[name](seed=seed)
@@ -81,9 +104,18 @@ def load_dataset(source: Any, *, seed: int = 0, progress: bool = True, **options
 
 
 def read_graph(path: Any, *, progress: bool = False, **options: Any) -> Graph:
-    """Read a graph from a file or a DataFrame, or the graph alone of a data set.
+    """Read a graph without features or labels.
 
-    The keywords are those of `read_tables`, and the graph's `reading` records every choice.
+    Args:
+        path: An edge list, a file in any graph format, a DataFrame, or a data set's name or folder.
+        progress: Whether to show downloads on standard error.
+        **options: Those of `read_tables`.
+
+    Examples:
+        >>> import pandas as pd
+        >>> graph = gf.read_graph(pd.DataFrame({"from": [10, 20], "to": [20, 70]}), directed=True)
+        >>> graph.node_ids
+        array([10, 20, 70])
     """
     return _read_graph(path, progress, *_begin(options))
 
@@ -98,14 +130,22 @@ def build_graph(
 ) -> Graph:
     """Write the graph of an edge list of any size to a graph file, and return it opened.
 
-    edges: text, compressed text, Parquet or .npy, a folder of such parts, or an OGB data set. Those
-        are sorted through scratch files beside `path`. Anything else is read as by `read_graph`.
-    memory: a bound such as "4GB" on the working memory, of which each node needs 64 bytes. By
-        default it follows from what the machine or container has free.
-    progress: True for a bar, or a function that takes the fraction done.
+    The graph equals that of `read_graph`.
 
-    The other keywords are those of `read_graph`, whose result this one equals. With `features=` or
-    `nodes=`, the graph has their nodes in their order, even those that no edge names.
+    Args:
+        edges: Text, compressed text, Parquet or `.npy`, a folder of such parts, or an OGB data set.
+            These are sorted through scratch files beside `path`. Anything else is read whole.
+        path: The graph file to write, by convention `NAME.graph`.
+        memory: A bound such as "4GB" on the working memory, of which each node needs 64 bytes. By
+            default it is 80% of what is free.
+        progress: True for a bar on standard error, or a function that takes the fraction done.
+        **options: Those of `read_tables`. With `features` or `nodes`, the graph has their nodes in
+            their order, even those that no edge names.
+
+    Examples:
+        >>> np.save("edges.npy", [[0, 1], [1, 2], [2, 0]])
+        >>> gf.build_graph("edges.npy", "triangle.graph", memory="1GB")
+        Graph(3 nodes, 3 edges)
     """
     files, reader = _begin(options | {"memory": memory})
     final = check_writable(path)
@@ -134,7 +174,7 @@ def _is_among(path: Path, inputs: list[Any]) -> bool:
 def _read_graph(path: Any, progress: bool, files: dict[str, Any], reader: Reader) -> Graph:
     if not isinstance(path, str | Path):
         return pipeline.read_graph(Files(path, **files), reader)
-    if (name := _known_name(path)) in GENERATORS:
+    if (name := known_name(path)) in GENERATORS:
         _fix_layout(path, "generated data", files, reader)
         reader.notes.append(generators.SYNTHETIC.format(0))
         graph = standins.graph(name)[0] if name in standins.SHAPES else GENERATORS[name]().graph
@@ -164,13 +204,13 @@ def _fix_layout(
     reader.found(format=layout)
 
 
-def _known_name(location: str | Path) -> str:
+def known_name(location: str | Path) -> str:
     """The data set's name, or "" for an existing path."""
     if Path(location).exists():
         return ""
     if not isinstance(location, str) or set(location) & set("./\\"):
         raise DataError(f"{location} does not exist")
-    name, names = location.lower().replace("_", "-"), sorted([*GENERATORS, *downloads.ADDRESSES])
+    name, names = location.lower().replace("_", "-"), sorted([*GENERATORS, *catalogue.ADDRESSES])
     if name not in names:
         close = difflib.get_close_matches(name, names, 1)
         advice = f"did you mean {close[0]}?" if close else f"the names are {', '.join(names)}"
@@ -181,6 +221,6 @@ def _known_name(location: str | Path) -> str:
 @contextmanager
 def _located(location: str | Path, progress: bool) -> Iterator[Path]:
     """The file or folder to read: downloaded, unpacked, and below any wrapping folders."""
-    name = _known_name(location)
+    name = known_name(location)
     with unpacked(downloads.fetch(name, progress) if name else Path(location)) as path:
         yield descend(path, location)

@@ -43,9 +43,16 @@ def write(
     columns: int = COLUMNS,
     compressed: bool = False,
 ) -> None:
-    """Write `scale` times the real set's nodes and edges in OGB's binary layout, to a new folder.
+    """Write a stand-in for ogbn-papers100M in OGB's binary layout.
 
     Features are float16, and the ends of edges int32. It holds about 20 bytes a node in memory.
+
+    Args:
+        folder: A new folder to write to.
+        scale: The size, as a share of the real set's. At 1 it takes 41 GB.
+        seed: The seed of all draws.
+        columns: The number of features.
+        compressed: Whether to compress the arrays, as the real set does.
     """
     papers = _Papers(real_number(scale, "scale", positive=True), seed)
     columns, root = whole_number(columns, "columns"), Path(folder)

@@ -16,7 +16,17 @@ from gfnn_fast.graph import Graph
 
 @dataclass(frozen=True)
 class Shape:
-    """`homophily` is the share of edges inside a class; `spread` is the log-degree's deviation."""
+    """The sizes of a stand-in.
+
+    Args:
+        nodes: The number of nodes.
+        edges: The exact number of undirected edges.
+        features: The number of features.
+        classes: The number of classes, each of which is a community.
+        homophily: The share of the edges that lie inside a class.
+        spread: The standard deviation of the logarithm of the degrees.
+        inductive: Whether training sees only the subgraph of the training nodes.
+    """
 
     nodes: int
     edges: int
@@ -58,7 +68,12 @@ _PPI_TRAITS = 16
 
 
 def graph(shape: str | Shape, seed: int = 0) -> tuple[Graph, NDArray[np.int64]]:
-    """The graph of a named or custom shape, with exactly its edge count, and each node's class."""
+    """The graph of a stand-in, and each node's class.
+
+    Args:
+        shape: A `Shape`, or a name such as "reddit-paper".
+        seed: The seed of all draws.
+    """
     shape = _lookup(shape)
     sources, targets, labels = _edges(shape, np.random.default_rng(seed))
     return Graph.from_edges(sources, targets, num_nodes=shape.nodes), labels
@@ -77,7 +92,12 @@ def features(shape: str | Shape, labels: NDArray[np.int64], seed: int = 0) -> ND
 
 
 def dataset(shape: str | Shape, seed: int = 0) -> Dataset:
-    """The graph with features and a split in Reddit's shares: 66%, 10% and 24%."""
+    """The graph with features and a split in Reddit's shares: 66%, 10% and 24%.
+
+    Args:
+        shape: A `Shape`, or a name such as "reddit-paper".
+        seed: The seed of all draws.
+    """
     whole, labels = graph(shape, seed)
     return Dataset(
         whole,

@@ -1,7 +1,8 @@
 """Runs all the diagnostics in one call, so that they share their passes over the graph."""
 
+import io
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from gfnn_fast._support.features import feature_matrix
 from gfnn_fast._support.progress import Advance, Progress, reporting
 from gfnn_fast._support.resources import require_memory, thread_count
+from gfnn_fast.data import Dataset
 from gfnn_fast.diagnostics.direction import DirectionFinding, find_direction, reconciled
 from gfnn_fast.diagnostics.energy import Analyser, Energy, pooled
 from gfnn_fast.diagnostics.features import reduce_features
@@ -20,12 +22,16 @@ from gfnn_fast.diagnostics.labels import (
     LabelEdges,
     LabelSmoothness,
     known_labels,
+    labels_of_split,
 )
 from gfnn_fast.diagnostics.neighbourhoods import score_directions, undirected_view
 from gfnn_fast.diagnostics.noise import measured_signal
 from gfnn_fast.diagnostics.prediction import DEGREE, Judge, Scores, score_filters
 from gfnn_fast.diagnostics.verdict import Verdict, decide, favoured_family, no_help, too_few
 from gfnn_fast.graph import Graph
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PRINCIPAL_COMPONENTS = 128  # Wider features are cut to this many columns, to bound the work.
 MAX_HOPS = 16  # R(2k) is read from the moments, which always cover at least this many hops.
@@ -45,15 +51,31 @@ BYTES_PER_DIRECTED_EDGE = 48  # A copy with random directions is built, and held
 SCORING_PROGRESS = 2 * DEGREE  # Progress is shown in hops, and scoring is counted as this many.
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Diagnosis:
-    """The verdict and its evidence. A field is None where the input cannot give it.
+    """The verdict of `diagnose`, and its evidence. In a notebook it draws itself.
 
-    `known` counts the labels that were read. `counts` and the Rayleigh `quotients` go by class
-    number. `predicted_labels` is measured only where the known labels settle nothing and the raw
-    features predict them well. `shuffled_energy` is `label_energy` with the labels shuffled.
-    `returns` is R(2k), from k = 0, and `denoising` says which k best recovers the features.
-    Only a directed graph has a `direction`, and its other fields describe its undirected view.
+    A field is None where the input cannot give it.
+
+    Attributes:
+        verdict: The kind of filter to use, with its hops and the reason.
+        gamma: The weight of the loop that was added to every node.
+        known: How many labels were read.
+        counts: How many of those each class has, by class number.
+        quotients: The Rayleigh quotient of each class, by class number.
+        labels: The frequency of the known labels.
+        predicted_labels: The frequency of the labels that the raw features predict. It is measured
+            only where the known labels settle nothing and that prediction is good.
+        scores: How well each filter predicts the labels.
+        density: The share of the eigenvalues at each frequency.
+        feature_energy: The share of the features' energy at each frequency.
+        label_energy: The same for the labels.
+        shuffled_energy: The same for the labels after a shuffle, for comparison.
+        returns: R(2k), the share of white noise that k hops leave, from k = 0.
+        returns_stderr: The standard errors of those shares.
+        denoising: The number of hops that best recovers the features from their noise.
+        direction: What the directions of the edges add. Only a directed graph has this, and its
+            other fields describe its undirected view.
     """
 
     verdict: Verdict
@@ -73,6 +95,23 @@ class Diagnosis:
     denoising: HopChoice | None
     direction: DirectionFinding | None
 
+    def plot(self) -> "Figure":
+        """Draw the verdict and its evidence as a Matplotlib figure, which `savefig` can write."""
+        from gfnn_fast.diagnostics.plots import draw_figure
+
+        return draw_figure(self)
+
+    def _repr_png_(self) -> bytes:
+        """IPython calls this to show a picture."""
+        buffer = io.BytesIO()
+        self.plot().savefig(buffer, format="png")
+        return buffer.getvalue()
+
+    def __repr__(self) -> str:
+        parts = [self.verdict.kind, *self.verdict.filters]
+        parts += [f"direction: {self.direction.kind}"] if self.direction else []
+        return f"Diagnosis({', '.join(parts)}, from {self.known:,} known labels)"
+
 
 class _Energies(NamedTuple):
     """What one run of Chebyshev moments gives. A block that has no energy gives None."""
@@ -87,22 +126,47 @@ class _Energies(NamedTuple):
 
 
 def diagnose(
-    graph: Graph,
-    features: Any,
-    labels: ArrayLike,
-    known: ArrayLike,
+    graph: Graph | Dataset,
+    features: Any = None,
+    labels: ArrayLike | None = None,
+    known: ArrayLike | None = None,
     *,
+    split: int = 0,
     gamma: float = 1.0,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress = False,
 ) -> Diagnosis:
-    """Say which filter these labels need. `features` may be None.
+    """Say which filter these labels need. This is what `gfnn inspect` runs.
 
-    Only the labels at `known` (positions or a mask) are read: leave the test nodes out of it.
-    A directed graph has no real spectrum, so frequencies and filters are measured on its undirected
-    view, and `direction` says what the directions add.
+    A directed graph has no real spectrum. So frequencies and filters are measured on its undirected
+    view, and the result's `direction` says what the directions add.
+
+    Args:
+        graph: A `Dataset`, of which the training and validation labels are read. Or a `Graph`,
+            together with the next three arguments.
+        features: A row for each node, or None.
+        labels: A class number, a row of 0 and 1, or a value with fractions for each node.
+        known: The positions, or a mask, of the nodes whose labels may be read. Leave the test
+            nodes out of it.
+        split: The number of the `Dataset`'s split to use.
+        gamma: The weight of the loop that is added to every node.
+        seed: The seed of all sampling.
+        threads: The most threads to use. By default, all that are available.
+        progress: True for a bar, or a function that takes the fraction done.
+
+    Examples:
+        >>> data = gf.load_dataset("ba-high")
+        >>> gf.diagnostics.diagnose(data).verdict.kind
+        'high-pass'
     """
+    if isinstance(graph, Dataset):
+        if not (features is None and labels is None and known is None):
+            raise TypeError("a Dataset has its own features and labels; pass it alone")
+        labels, known, _ = labels_of_split(graph, split)
+        features, graph = graph.features, graph.graph
+    elif labels is None or known is None:
+        raise TypeError("pass a Dataset, or a graph with features, labels and the known nodes")
     visible = known_labels(graph, labels, known)
     undirected = undirected_view(graph)
     analyser = Analyser(undirected, gamma, None, seed, threads)

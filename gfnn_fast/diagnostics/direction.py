@@ -1,6 +1,6 @@
 """Says whether the direction of the edges helps to predict the labels, and which way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -43,11 +43,11 @@ class DirectionFinding:
     """
 
     kind: Way
-    reason: str
+    reason: str = field(repr=False)
     one_way_edges: int
     sources: int
     sinks: int
-    scores: DirectionScores | None
+    scores: DirectionScores | None = field(repr=False)
 
     @property
     def helps(self) -> bool:

@@ -8,7 +8,7 @@ exactly.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,7 @@ class Energy:
     """
 
     at_zero: float
-    moments: Floats
+    moments: Floats = field(repr=False)
     columns: int
 
     def shares(self) -> Floats:
@@ -61,7 +61,11 @@ class Energy:
         return np.maximum(self._weights(jackson(self.moments.size)), 0)
 
     def bands(self, edges: ArrayLike) -> Floats:
-        """The share between each two successive edges. A band that starts at 0 includes it."""
+        """The share between each two successive frequencies. A band that starts at 0 includes it.
+
+        Args:
+            edges: Two or more rising frequencies, such as [0, 1, 2].
+        """
         cuts = np.asarray(edges, np.float64)
         if cuts.ndim != 1 or cuts.size < 2 or not (np.diff(cuts) > 0).all():
             raise ValueError("edges must be two or more rising frequencies, such as [0, 1, 2]")
@@ -194,7 +198,13 @@ def spectral_density(
 ) -> Energy:
     """The share of the normalised Laplacian's eigenvalues at each frequency.
 
-    Features narrower than about π / (2 `hops`) are blurred.
+    Args:
+        graph: An undirected graph.
+        gamma: The weight of the loop that is added to every node.
+        hops: The hops to spend. Detail finer than about π / (2 `hops`) is blurred. By default it is
+            16 to 48, and more on a smaller graph.
+        seed: The seed of the random columns.
+        threads: The most threads to use. By default, all that are available.
     """
     analyser = Analyser(graph, gamma, hops, seed, threads)
     return analyser.density(*analyser.measure([analyser.probes()]))
@@ -209,7 +219,17 @@ def feature_energy(
     seed: int = 0,
     threads: int | None = None,
 ) -> Energy:
-    """The share of the features' squared D̃ norm at each frequency, their means taken off."""
+    """The share of the features' energy at each frequency, with their means taken off.
+
+    Args:
+        graph: An undirected graph.
+        features: A row for each node.
+        gamma: The weight of the loop that is added to every node.
+        hops: The hops to spend. Detail finer than about π / (2 `hops`) is blurred. By default it is
+            16 to 48, and more on a smaller graph.
+        seed: The seed of the random columns.
+        threads: The most threads to use. By default, all that are available.
+    """
     analyser = Analyser(graph, gamma, hops, seed, threads)
     x = feature_matrix(features, graph.num_nodes)
     sketch = project(x, sketch_matrix(x.shape[1], analyser.columns, analyser.rng), centre=True)
@@ -227,10 +247,22 @@ def label_energy(
     seed: int = 0,
     threads: int | None = None,
 ) -> Energy:
-    """The same for the centred class indicators.
+    """The share of the labels' energy at each frequency.
 
-    Unknown labels count as zeros, which spreads energy over all frequencies: compare the result
+    Unknown labels count as zeros, which spreads energy over all frequencies. So compare the result
     with that of `shuffle=True`.
+
+    Args:
+        graph: An undirected graph.
+        labels: A class number for each node, or a row of 0 and 1; -1 is unlabelled. Labels with
+            fractions are values, and are cut at their octiles.
+        known: The positions, or a mask, of the only nodes whose labels may be read.
+        shuffle: Whether to shuffle the known labels first.
+        gamma: The weight of the loop that is added to every node.
+        hops: The hops to spend. Detail finer than about π / (2 `hops`) is blurred. By default it is
+            16 to 48, and more on a smaller graph.
+        seed: The seed of the random columns.
+        threads: The most threads to use. By default, all that are available.
     """
     analyser = Analyser(graph, gamma, hops, seed, threads)
     signal = analyser.label_signal(known_labels(graph, labels, known), shuffle)

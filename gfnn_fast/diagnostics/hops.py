@@ -57,6 +57,7 @@ class HopChoice:
 
     @property
     def variance(self) -> Floats:
+        """The share of the energy that is noise which the filter leaves."""
         return self.returns * (1 - self.signal_share)
 
     @property
@@ -89,6 +90,12 @@ class HopChoice:
         """Corollary 6's k, which minimises `paper_bound`. It is here for comparison."""
         return int(np.argmin(self.paper_bound))
 
+    def __repr__(self) -> str:
+        return (
+            f"HopChoice(hops={self.hops}, frequency_limit={self.frequency_limit:.3g}, "
+            f"noise={self.noise:.3g})"
+        )
+
     def _lemma(self, bias_factor: Floats) -> Floats:
         noise = np.sqrt(LEMMA_NOISE_FACTOR * math.log(1 / self.delta) * self.variance)
         return np.asarray(bias_factor * math.sqrt(self.signal_share) + noise)
@@ -108,8 +115,19 @@ def choose_hops(
 ) -> HopChoice:
     """Weigh the signal that `low_pass(k)` loses against the noise that it leaves.
 
-    `frequency_limit` is ε and `noise` is ‖Z‖ / ‖X̄‖; what is not given is estimated from
-    `features`. Without features, the signal is taken to be even over the eigenvalues up to ε.
+    The suggested k recovers the features and ignores the labels. To classify, follow `diagnose`.
+
+    Args:
+        graph: An undirected graph.
+        features: A row for each node, from which the next two are estimated if they are not given.
+            Without features, the signal is taken to be even over the eigenvalues up to the limit.
+        frequency_limit: The highest frequency of the true signal, from 0 to 2.
+        noise: The length of the noise over that of the true signal.
+        max_hops: The largest k to weigh.
+        delta: The chance with which the bound on the error may fail.
+        gamma: The weight of the loop that is added to every node.
+        seed: The seed of all sampling.
+        threads: The most threads to use. By default, all that are available.
     """
     if features is None and (frequency_limit is None or noise is None):
         raise ValueError("give features, or both frequency_limit and noise")

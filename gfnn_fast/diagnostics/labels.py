@@ -1,6 +1,7 @@
 """How fast labels vary along edges. Only edges between two known labels count."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gfnn_fast._engine.laplacian import augmented_degrees, require_symmetric
 from gfnn_fast._support.arguments import node_positions
+from gfnn_fast.data import Dataset
 from gfnn_fast.data.labels import check_label_values, has_fractions, label_array, labelled
 from gfnn_fast.graph import Graph, check_graph
 from gfnn_fast.graph.adjacency import as_csr
@@ -28,9 +30,13 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class LabelSmoothness:
-    """The centred quotient, and its mean and standard deviation when the labels are shuffled.
+    """The result of `label_smoothness`.
 
-    `edges` counts the edges that join two known labels, which are all the evidence there is.
+    Attributes:
+        frequency: The value of `label_frequency`.
+        shuffled: Its mean when the labels are shuffled.
+        shuffled_std: Its standard deviation when they are shuffled.
+        edges: How many edges join two known labels. They are all the evidence that there is.
     """
 
     frequency: float
@@ -54,11 +60,20 @@ class KnownLabels:
 
 
 def label_frequency(graph: Graph, labels: ArrayLike, known: ArrayLike | None = None) -> float:
-    """The centred Rayleigh quotient of the labels, which is 1 - adjusted homophily.
+    """How fast the labels vary along edges. Below 1, neighbours agree more than by chance.
 
-    Below 1 is low frequency and above 1 is high. `labels` holds class numbers, or rows of 0 and 1;
-    -1 is unlabelled. Labels with fractions are values, and are cut at their octiles. With `known`
-    (positions or a mask), no other node's label is read.
+    It is the centred Rayleigh quotient of the labels, which equals 1 - adjusted homophily.
+
+    Args:
+        graph: An undirected graph.
+        labels: A class number for each node, or a row of 0 and 1; -1 is unlabelled. Labels with
+            fractions are values, and are cut at their octiles.
+        known: The positions, or a mask, of the only nodes whose labels may be read.
+
+    Examples:
+        >>> ring = gf.Graph.from_edges([0, 1, 2, 3], [1, 2, 3, 0])
+        >>> gf.label_frequency(ring, [0, 1, 0, 1])
+        2.0
     """
     return _required(LabelEdges(graph, known_labels(graph, labels, known)).frequency())
 
@@ -66,7 +81,15 @@ def label_frequency(graph: Graph, labels: ArrayLike, known: ArrayLike | None = N
 def label_smoothness(
     graph: Graph, labels: ArrayLike, known: ArrayLike | None = None, *, seed: int = 0
 ) -> LabelSmoothness:
-    """`label_frequency` beside what it would be if the labels ignored the graph."""
+    """`label_frequency`, beside what it would be if the labels ignored the graph.
+
+    Args:
+        graph: An undirected graph.
+        labels: A class number for each node, or a row of 0 and 1; -1 is unlabelled. Labels with
+            fractions are values, and are cut at their octiles.
+        known: The positions, or a mask, of the only nodes whose labels may be read.
+        seed: The seed of the shuffles.
+    """
     edges = LabelEdges(graph, known_labels(graph, labels, known))
     return edges.smoothness(_required(edges.frequency()), np.random.default_rng(seed))
 
@@ -77,6 +100,13 @@ def rayleigh_quotients(
     """The paper's yᵀLy / yᵀD̃y for each class's indicator y, by class number.
 
     From partial labels it is an estimate, and NaN for a class with no edge to a known label.
+
+    Args:
+        graph: An undirected graph.
+        labels: A class number for each node, or a row of 0 and 1; -1 is unlabelled. Labels with
+            fractions are values, and are cut at their octiles.
+        known: The positions, or a mask, of the only nodes whose labels may be read.
+        gamma: The weight of the loop that is added to every node.
     """
     return LabelEdges(graph, known_labels(graph, labels, known)).quotients(gamma)
 
@@ -161,6 +191,23 @@ def known_labels(graph: Graph, labels: ArrayLike, known: ArrayLike | None) -> Kn
     cells = (owners.astype(np.int32), columns.astype(np.int32))
     members = sp.csr_array((np.ones(owners.size), cells), (nodes.size, classes.size))
     return KnownLabels(nodes, classes, members, multi_label)
+
+
+def labels_of_split(data: Dataset, split: int) -> tuple[NDArray[Any], NDArray[Any], Sequence[str]]:
+    """The labels as classes, the split's training and validation nodes, and the classes' names."""
+    data = data if data.splits else replace(data, draws_split=True)
+    if not 0 <= split < max(1, len(data.splits)):
+        raise ValueError(f"there is no split {split}; the data has {len(data.splits)}, from 0")
+    known = np.empty(0, np.int64)
+    if data.splits:
+        known = np.append(data.splits[split].train, data.splits[split].val)
+    if data.task != "regression" or not known.size:
+        return data.labels, known, data.class_names
+    rows, cuts = above_quantiles(data.labels[known])
+    rows = np.column_stack([rows, 1 - rows]) if cuts.size == 1 else rows
+    labels = np.full((data.graph.num_nodes, rows.shape[1]), -1)
+    labels[known] = rows
+    return labels, known, [*(f"above {cut:.6g}" for cut in cuts), "the rest"]
 
 
 def above_quantiles(values: Floats) -> tuple[NDArray[np.int8], Floats]:

@@ -6,7 +6,7 @@ so every label serves both to fit and to test, and two filters can be compared n
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,7 @@ class Score:
 
     filters: tuple[str, ...]
     accuracy: float | None
-    gains: Floats = field(repr=False)
+    gains: Floats
 
     @property
     def skill(self) -> float:
@@ -64,6 +64,9 @@ class Score:
     def lead(self, other: "Score") -> tuple[float, float]:
         """Return this skill minus the other's, and the standard error of that paired difference."""
         return self.skill - other.skill, _stderr(self.gains - other.gains)
+
+    def __repr__(self) -> str:
+        return f"Score({', '.join([*self.filters, f'skill {self.skill:z.2f}'])})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +85,10 @@ class Scores:
     high: dict[int, Score]
     mixed: Score
     bands: list[Score | None]
+
+    def __repr__(self) -> str:
+        low, high = (each[fewest_hops(each)] for each in (self.low, self.high))
+        return f"Scores(raw={self.raw}, low={low}, high={high}, mixed={self.mixed})"
 
 
 def fewest_hops(scores: dict[int, Score]) -> int:

@@ -15,11 +15,12 @@ from gfnn_fast.filters.series import Basis, Series
 Response: TypeAlias = Callable[[NDArray[np.float64]], Any]
 
 _FITS_KEPT = 256
+_LONGEST_REPR = 80
 
 
 @dataclass(frozen=True, repr=False)
 class Filter:
-    """A response; make one with the functions of `gfnn_fast.filters`.
+    """A response to frequency. Make one with the functions of `gfnn_fast.filters`.
 
     It is either a polynomial, which has an `exact` series, or is approximated within `tol`.
     """
@@ -50,12 +51,20 @@ class Filter:
         object.__setattr__(self, "text", f"{self.name}:{','.join(parts)}")
 
     def __call__(self, eigenvalues: ArrayLike) -> NDArray[np.float64]:
-        """The exact response at these eigenvalues."""
+        """The exact response.
+
+        Args:
+            eigenvalues: The frequencies at which to take it.
+        """
         values = np.asarray(eigenvalues, np.float64)
         return np.array(np.broadcast_to(self.response(values), values.shape), np.float64)
 
     def degree(self, upper_bound: float = 2.0) -> int:
-        """The filter's hops on a symmetric Laplacian with eigenvalues from 0 to `upper_bound`."""
+        """The hops that the filter takes on a symmetric Laplacian.
+
+        Args:
+            upper_bound: The largest eigenvalue that the Laplacian can have.
+        """
         return self.series(upper_bound).degree
 
     def series(self, upper_bound: float, tightening: float = 1.0) -> Series:
@@ -66,8 +75,11 @@ class Filter:
         fit = _remembered_fit if self.is_repeatable else _fit
         return fit(self, upper_bound, self.tol / tightening)
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         return self.text
+
+    def __repr__(self) -> str:
+        return self.text if len(self.text) <= _LONGEST_REPR else f"{self.text[:_LONGEST_REPR]}..."
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A response is a closure, which cannot be pickled, so the filter is made again."""

@@ -21,26 +21,50 @@ _built_in = functools.partial(Filter, is_repeatable=True)
 
 
 def low_pass(k: int) -> Filter:
-    """(1 - λ)^k: k rounds of averaging over neighbours. k = 0 is the identity."""
+    """Smooth a signal by averaging over neighbours: (1 - λ)^k.
+
+    Args:
+        k: The rounds of averaging. With 0, the signal stays as it is.
+
+    Examples:
+        >>> gf.filters.low_pass(2)([0, 0.5, 1])
+        array([1.  , 0.25, 0.  ])
+    """
     k = whole_number(k, "k", most=MAX_DEGREE)
     series = Series.single_term(Basis.AVERAGES, k)
     return _built_in("low", (k,), lambda lam: (1 - lam) ** k, exact=series, assumes_normalised=True)
 
 
 def high_pass(k: int) -> Filter:
-    """λ^k: k rounds of subtracting the average over neighbours."""
+    """Keep how each node differs from its neighbours: λ^k.
+
+    Args:
+        k: The rounds of subtracting the average over neighbours.
+
+    Examples:
+        >>> gf.propagate(gf.Graph.from_edges([0], [1]), [5.0, 3.0], gf.filters.high_pass(1))
+        array([ 1., -1.])
+    """
     k = whole_number(k, "k", most=MAX_DEGREE)
     return _built_in("high", (k,), lambda lam: lam**k, exact=Series.single_term(Basis.POWERS, k))
 
 
 def polynomial(theta: Iterable[float]) -> Filter:
-    """Σ θ[i] λ^i, which reaches no further than its degree in hops."""
+    """A polynomial of the Laplacian, which reaches as many hops as its degree: Σ θ[i] λ^i.
+
+    Args:
+        theta: The coefficients, from the constant up.
+    """
     series = Series(Basis.POWERS, _coefficients(theta))
     return _built_in("polynomial", series.coefficients, series, exact=series)
 
 
 def chebyshev(coefficients: Iterable[float]) -> Filter:
-    """Σ c[i] T_i(λ - 1): a polynomial in the basis that stays accurate at high degrees."""
+    """A polynomial in the basis that stays accurate at high degrees: Σ c[i] T_i(λ - 1).
+
+    Args:
+        coefficients: The factor of each Chebyshev polynomial, from T_0 up.
+    """
     series = Series(Basis.CHEBYSHEV, _coefficients(coefficients))
     return _built_in(
         "chebyshev", series.coefficients, series, exact=series, assumes_normalised=True
@@ -48,7 +72,16 @@ def chebyshev(coefficients: Iterable[float]) -> Filter:
 
 
 def ppr(alpha: float, tol: float = _TOL) -> Filter:
-    """alpha / (alpha + (1 - alpha) λ): personalised PageRank with restart probability alpha."""
+    """Personalised PageRank: alpha / (alpha + (1 - alpha) λ).
+
+    Args:
+        alpha: The chance that a walk ends before each step. A smaller one smooths further.
+        tol: The largest error that the approximation may make, as a share of the signal.
+
+    Examples:
+        >>> gf.filters.ppr(0.1).degree()
+        30
+    """
     if (alpha := real_number(alpha, "alpha", positive=True)) > 1:
         raise ValueError(f"alpha is a probability, so it must be at most 1, not {alpha}")
     return _built_in(
@@ -62,7 +95,12 @@ def ppr(alpha: float, tol: float = _TOL) -> Filter:
 
 
 def heat(t: float, tol: float = _TOL) -> Filter:
-    """exp(-t λ): diffusion for the time t."""
+    """Let a signal spread as heat does: exp(-t λ).
+
+    Args:
+        t: The time for which it spreads.
+        tol: The largest error that the approximation may make, as a share of the signal.
+    """
     t = real_number(t, "t")
     return _built_in(
         "heat",
@@ -74,7 +112,12 @@ def heat(t: float, tol: float = _TOL) -> Filter:
 
 
 def tikhonov(mu: float, tol: float = _TOL) -> Filter:
-    """1 / (1 + mu λ): least squares with a penalty of mu on roughness."""
+    """The smooth signal that is nearest to a noisy one, by least squares: 1 / (1 + mu λ).
+
+    Args:
+        mu: The penalty on roughness.
+        tol: The largest error that the approximation may make, as a share of the signal.
+    """
     mu = real_number(mu, "mu")
     return _built_in(
         "tikhonov",
@@ -86,10 +129,14 @@ def tikhonov(mu: float, tol: float = _TOL) -> Filter:
 
 
 def band_pass(low: float, high: float, width: float = 0.1, tol: float = _TOL) -> Filter:
-    """A window that is 1/2 at `low` and `high`; each edge goes from 1% to 99% within `width`.
+    """Keep the frequencies between two limits. Bands that adjoin add up to the whole signal.
 
-    There is no lower edge when `low` is 0 and no upper one when `high` is infinite, so bands that
-    adjoin add up to the identity.
+    Args:
+        low: The frequency at which the response rises through 1/2. With 0 there is no lower edge.
+        high: The frequency at which it falls through 1/2. With infinity there is no upper edge.
+        width: The range of frequencies within which an edge goes from 1% to 99%. A narrower edge
+            takes more hops.
+        tol: The largest error that the approximation may make, as a share of the signal.
     """
     from scipy.special import ndtr, ndtri
 
@@ -108,7 +155,12 @@ def band_pass(low: float, high: float, width: float = 0.1, tol: float = _TOL) ->
 
 
 def from_response(response: Callable[[Any], Any], tol: float = _TOL) -> Filter:
-    """Any continuous real function of an eigenvalue, or of an array of them."""
+    """Make a filter of your own response.
+
+    Args:
+        response: A continuous real function of one eigenvalue, or of an array of them.
+        tol: The largest error that the approximation may make, as a share of the signal.
+    """
     if not callable(response):
         raise TypeError(f"the response must be a function, not {type(response).__name__}")
 
@@ -137,7 +189,11 @@ _CONSTRUCTORS: dict[str, Callable[..., Filter]] = {
 
 
 def parse(text: str) -> Filter:
-    """A filter from text such as "low:2", "ppr:0.1,tol=1e-4" or "band:0.5,1,width=0.2"."""
+    """Make a filter from its text, as the command does.
+
+    Args:
+        text: A name and its arguments, such as "low:2", "ppr:0.1,tol=1e-4" or "band:0.5,1".
+    """
     name, _, listed = text.replace(" ", "").lower().partition(":")
     if name not in _CONSTRUCTORS or not listed:
         raise ValueError(

@@ -45,13 +45,21 @@ living_graphs: "WeakValueDictionary[int, Graph]" = WeakValueDictionary()
 
 
 class Graph:
-    """A graph with positive weights. Its nodes are the positions 0 to n - 1.
+    """A graph with positive weights. It is checked once and never changes.
 
-    Build one with `from_edges`, `from_scipy` or `open`. `indptr`, `indices` and `weights` are its
-    adjacency matrix as read-only CSR arrays, in which row i has the edges that leave node i;
-    `weights` is None when all are 1. `degrees` sums the weights of the edges that enter each node,
-    and `out_degrees` of those that leave it. `reading` records how a reader made the graph, and is
-    None if none did.
+    Its nodes are the positions 0 to n - 1. Build one with `from_edges`, `from_scipy` or `open`, or
+    read one with `read_graph`.
+
+    Attributes:
+        num_nodes: The number of nodes.
+        is_directed: Whether the edges have a direction.
+        degrees: The total weight of the edges that enter each node.
+        out_degrees: The total weight of the edges that leave each node.
+        indptr: Where each node's outgoing edges start in `indices`, as in a CSR matrix.
+        indices: The target of each edge.
+        weights: The weight of each edge, or None if all are 1.
+        cleaning: How many repeats were merged and how many loops were dropped.
+        reading: The record of how a reader made the graph, or None if none did.
     """
 
     num_nodes: int
@@ -89,12 +97,30 @@ class Graph:
         merge: Merge = None,
         node_ids: ArrayLike | None = None,
     ) -> "Graph":
-        """Build a graph from pairs of positions. With `directed`, edges run from source to target.
+        """Build a graph from pairs of positions.
 
-        A pair that is repeated counts once, and so does one that is reversed in an undirected
-        graph. A weight of zero is no edge. Repeats with different weights are refused unless
-        `merge` is "sum", "max" or "mean". Without weights, "sum" counts the repeats. `node_ids`
-        names the node at each position, with whole numbers or text.
+        A pair that is repeated counts once. In an undirected graph, so does one that is reversed.
+
+        Args:
+            sources: The first end of each edge, as a position from 0.
+            targets: The second end of each edge.
+            weights: The weight of each edge. By default all are 1. A weight of zero is no edge.
+            num_nodes: The number of nodes. By default it is the highest position plus one, so give
+                it if the last nodes have no edges.
+            directed: Whether each edge runs only from its source to its target.
+            self_loops: "drop" leaves out the input's own loops, since `gamma` adds loops when you
+                filter. "keep" keeps them.
+            merge: How to combine the weights of a repeated pair: "sum", "max" or "mean". Without
+                it, different weights are refused. Where there are no weights, "sum" counts the
+                repeats.
+            node_ids: Your own name for the node at each position, as whole numbers or text.
+
+        Examples:
+            >>> graph = gf.Graph.from_edges([0, 1], [1, 2], node_ids=["ada", "bo", "cy", "di"])
+            >>> graph
+            Graph(4 nodes, 2 edges)
+            >>> graph.degrees
+            array([1., 2., 1., 0.])
         """
         ids = checked_ids(node_ids, num_nodes)
         nodes = num_nodes if ids is None else ids.size
@@ -112,11 +138,23 @@ class Graph:
         merge: Merge = None,
         node_ids: ArrayLike | None = None,
     ) -> "Graph":
-        """Build a graph from a copy of a square matrix.
+        """Build a graph from a copy of its adjacency matrix.
 
-        With `directed`, the entry (i, j) is the edge from i to j. Otherwise a matrix that differs
-        from its transpose by more than rounding is refused unless `symmetrize` is set, which reads
-        each entry as a pair of `from_edges`.
+        Args:
+            matrix: A square SciPy sparse matrix or NumPy array. One that differs from its transpose
+                by more than rounding needs `symmetrize` or `directed`.
+            symmetrize: Whether to take every entry as an undirected edge.
+            directed: Whether the entry (i, j) is an edge that runs only from i to j.
+            self_loops: "drop" leaves out the input's own loops, since `gamma` adds loops when you
+                filter. "keep" keeps them.
+            merge: How to combine the weights of a repeated pair: "sum", "max" or "mean". Without
+                it, different weights are refused. Where there are no weights, "sum" counts the
+                repeats.
+            node_ids: Your own name for the node at each position, as whole numbers or text.
+
+        Examples:
+            >>> gf.Graph.from_scipy(np.array([[0, 2], [0, 0]]), directed=True)
+            Graph(2 nodes, 1 edges, directed, weighted)
         """
         ids = None if node_ids is None else checked_ids(node_ids, matrix.shape[0])
         builder = Builder(self_loops, merge, ids, directed)
@@ -124,11 +162,19 @@ class Graph:
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> "Graph":
-        """Map a file written by `save` or `build_graph` into memory, and check it."""
+        """Map a graph file into memory, and check it. The edges stay on disk.
+
+        Args:
+            path: A file from `save` or `build_graph`.
+        """
         return from_contents(file.read(path))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the graph and its ids to one versioned file, by convention `NAME.graph`."""
+        """Write the graph and its ids to one file, which `Graph.open` reads.
+
+        Args:
+            path: The file to write, by convention `NAME.graph`.
+        """
         file.write(path, self.contents)
 
     def reverse(self) -> "Graph":
@@ -143,9 +189,13 @@ class Graph:
         return from_contents(swapped, self.reading and self.reading.reversed())
 
     def undirected(self, merge: Merge = None, *, memory: str | int | None = None) -> "Graph":
-        """The graph without directions. Two opposite edges are repeats, as in `from_edges`.
+        """The graph without directions. Two opposite edges become one.
 
-        One that is too large for `memory`, or for the machine, is built in scratch files.
+        Args:
+            merge: How to combine the weights of two opposite edges: "sum", "max" or "mean". Without
+                it, different weights are refused.
+            memory: A bound such as "4GB". A graph that is too large for it, or for the machine, is
+                built in scratch files.
         """
         builder = Builder("keep", merge, self.node_ids if self.has_own_ids else None)
         if not self.is_directed:
@@ -204,7 +254,11 @@ class Graph:
         return _frozen(ids.decoded()) if isinstance(ids, PackedText) else ids
 
     def index_of(self, ids: Iterable[int | str] | int | str) -> NDArray[np.int64]:
-        """The positions of the nodes with these ids. The number 7 and the text "7" are one id."""
+        """The positions of the nodes with these ids.
+
+        Args:
+            ids: One id, or a list of them. The number 7 and the text "7" are one id.
+        """
         asked = np.asarray(ids, None if hasattr(ids, "dtype") else object)
         if self.has_own_ids or asked.dtype.kind != "i":
             found = self.id_index.find(asked)
@@ -228,7 +282,11 @@ class Graph:
         return IdIndex(self.node_ids)
 
     def subgraph(self, positions: ArrayLike) -> "Graph":
-        """The graph among these nodes, which take this order and keep their ids."""
+        """The graph among some of the nodes, which keep their ids.
+
+        Args:
+            positions: The nodes to keep, in their new order, or a mask.
+        """
         kept = node_positions(positions, "positions", self.num_nodes)
         ids = checked_ids(self.node_ids[kept], kept.size)
         part = induced(self.outgoing.adjacency, kept)

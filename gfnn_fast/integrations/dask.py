@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
@@ -17,18 +16,27 @@ from dask.diagnostics import ProgressBar
 
 from gfnn_fast._engine.layouts import PANEL_COLUMNS
 from gfnn_fast._support.features import is_sparse
+from gfnn_fast._support.files import partial_folder
 
 _BLOCK_COLUMNS = 2 * PANEL_COLUMNS
 _STORED_CELLS = 1 << 22  # In one chunk of a store.
 
 
 def read_zarr(path: str | os.PathLike[str]) -> Any:
-    """A lazy array. Every worker must see the store at the same path."""
+    """Open a Zarr store as a lazy array.
+
+    Args:
+        path: The store. Every worker must see it at the same path.
+    """
     return da.from_zarr(zarr.open_array(Path(path).resolve(), mode="r"))
 
 
 def by_columns(features: Any) -> Any:
-    """A NumPy array or SciPy sparse matrix as a lazy array, in blocks of whole columns."""
+    """Make a lazy array whose blocks hold whole columns, as `propagate` wants them.
+
+    Args:
+        features: A NumPy array, which may be mapped, or a SciPy sparse matrix.
+    """
     source = sp.csc_array(features) if is_sparse(features) else features
     # Views, since dask.array.from_array would copy a mapped file into memory.
     starts = range(0, max(source.shape[1], 1), _BLOCK_COLUMNS)
@@ -45,9 +53,14 @@ def write_zarr(
     *,
     progress: bool = False,
 ) -> None:
-    """Compute lazy matrices together, and store each under its final name only when complete.
+    """Compute lazy matrices together, and store each under its name only when it is complete.
 
-    Without the address of a `scheduler`, Dask's current one runs the tasks.
+    Args:
+        arrays: A list of Dask arrays with two axes.
+        paths: The store to write for each.
+        scheduler: The address of a Dask cluster. Without it, Dask's current scheduler runs the
+            tasks.
+        progress: Whether to show a bar on standard error.
     """
     if isinstance(arrays, da.Array) or any(array.ndim != 2 for array in arrays):
         raise ValueError("give a list of matrices and a list of paths; x[:, None] is one column")
@@ -64,10 +77,7 @@ def write_zarr(
         if final.exists():
             zarr.open_array(final, mode="r")  # Refuses a group, which may hold much else.
     with ExitStack() as stack:
-        folders = [
-            Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".partial-", dir=f.parent)))
-            for f in finals
-        ]
+        folders = [stack.enter_context(partial_folder(final)) for final in finals]
         even = [array.rechunk((-1, max(*array.chunks[1], 1))) for array in arrays]
         stores = [_create(folder / "new", x) for folder, x in zip(folders, even, strict=True)]
         job = da.store(even, stores, lock=False, compute=False)

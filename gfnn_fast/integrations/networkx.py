@@ -17,12 +17,21 @@ def from_networkx(
     self_loops: SelfLoops = "drop",
     merge: Merge = None,
 ) -> Graph:
-    """Positions follow `list(graph)`. A node that is no whole number gets its text as its id.
+    """Convert a NetworkX graph. Positions follow `list(graph)`.
 
-    An edge without the attribute `weight` weighs 1. A directed graph needs `directed`, which keeps
-    its directions, or `symmetrize`, which drops them. With `directed`, an undirected graph's edges
-    run both ways. Parallel edges are repeats, as in `Graph.from_edges`: merge="sum" adds them up as
-    NetworkX does.
+    Args:
+        graph: Any kind of NetworkX graph. A node that is no whole number gets its text as its id.
+        weight: The attribute that holds an edge's weight. An edge without it weighs 1.
+        directed: Whether to keep the directions. An undirected graph's edges then run both ways.
+        symmetrize: Whether to drop the directions. A directed graph needs this or `directed`.
+        self_loops: "drop" leaves out the input's own loops, since `gamma` adds loops when you
+            filter. "keep" keeps them.
+        merge: How to combine parallel edges: "sum", as NetworkX does, "max" or "mean".
+
+    Examples:
+        >>> import networkx as nx
+        >>> gf.integrations.networkx.from_networkx(nx.petersen_graph())
+        Graph(10 nodes, 15 edges)
     """
     if directed and symmetrize:
         raise ValueError("symmetrize drops the directions that directed keeps; pass only one")

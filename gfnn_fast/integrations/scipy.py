@@ -8,7 +8,7 @@ from scipy.sparse.linalg import LinearOperator
 
 from gfnn_fast import filters
 from gfnn_fast._engine.cpu import Prepared
-from gfnn_fast._engine.laplacian import Norm
+from gfnn_fast._engine.norms import Norm
 from gfnn_fast._engine.precision import FLOAT64
 from gfnn_fast._support.features import as_features, is_sparse
 from gfnn_fast.graph import Graph
@@ -20,7 +20,15 @@ _EXPECTED_CALLS = 100  # An iterative solver makes many products, which repay th
 def laplacian_operator(
     graph: Graph, norm: Norm = "rw", gamma: float = 1.0, filter: filters.Filter | None = None
 ) -> "LinearOperator[np.float64]":
-    """Products are float64. "rw" is not symmetric: give "sym" or "none" to `eigsh` and `cg`."""
+    """The Laplacian, or a filter of it, as a `LinearOperator` with float64 products.
+
+    Args:
+        graph: The graph.
+        norm: "rw", "sym" or "none". Solvers for symmetric matrices, such as `eigsh` and `cg`, need
+            one of the last two.
+        gamma: The weight of the loop that is added to every node.
+        filter: The filter to apply in place of the Laplacian itself.
+    """
     request = checked_request(graph, [filter or filters.high_pass(1)], norm, gamma)
     forward, backward = _Product(request), _Product(dataclasses.replace(request, transposed=True))
     products: Any = {"matmat": forward, "rmatvec": backward, "rmatmat": backward}

@@ -10,18 +10,25 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gfnn_fast import filters
-from gfnn_fast._engine.laplacian import Norm
+from gfnn_fast._engine.norms import Norm
 from gfnn_fast._support.arguments import node_positions
 from gfnn_fast.graph import Graph
 from gfnn_fast.propagation import propagate
 
 
 class GraphFilter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Turns node positions into those nodes' filtered features.
+    """A transformer that turns node positions into those nodes' filtered features.
 
     Cross-validation shuffles and subsets samples, but a filter needs every row in place. So the
-    transformer holds the features, and X only names nodes. `filter` is a Filter, its text such as
-    "low:2", or a list of those, whose results stand side by side.
+    transformer holds the features, and X is one column of node positions.
+
+    Args:
+        graph: The graph.
+        features: A row for each node.
+        filter: A filter, its text such as "low:2", or a list of those, whose results stand side by
+            side.
+        norm: The Laplacian: "rw", "sym" or "none", as for `gfnn_fast.propagate`.
+        gamma: The weight of the loop that is added to every node.
     """
 
     def __init__(

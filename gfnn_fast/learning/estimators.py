@@ -42,15 +42,7 @@ class Prediction(NamedTuple):
 
 
 class Estimator:
-    """What the two estimators share.
-
-    model: "auto", "gfnn", "gfnn-low", "gfnn-high", "sgc", "gcn", "mlp" or "logreg".
-    device: where the networks run, such as "cuda".
-    memory: a bound such as "4GB" for filtering; large work arrays then go to scratch files.
-    use_labels: whether "auto" may spread the known labels over the graph.
-
-    The other keywords are those of `settings.Hyperparameters`, such as `epochs` and `filter`.
-    """
+    """What `NodeClassifier` and `NodeRegressor` share."""
 
     task: ClassVar[str]
 
@@ -64,6 +56,18 @@ class Estimator:
         use_labels: bool = True,
         **hyperparameters: Any,
     ) -> None:
+        """Choose a model, which `fit` then trains.
+
+        Args:
+            model: "auto", which tries several small models and blends them, or one of "gfnn",
+                "gfnn-low", "gfnn-high", "sgc", "gcn", "mlp" and "logreg".
+            seed: The seed of training. The same seed, machine and thread count give the same model.
+            device: Where the networks run, such as "cuda".
+            memory: A bound such as "4GB" for filtering. Large work arrays then go to scratch files.
+            use_labels: Whether "auto" may spread the known labels over the graph.
+            **hyperparameters: Values to use in place of the model's own, such as `epochs=50` or
+                `filter="ppr:0.1"`. `gfnn_fast.learning.settings.Hyperparameters` lists them.
+        """
         self._overrides = named.checked_overrides(model, hyperparameters)
         self.model = model
         self.seed = whole_number(seed, "seed", most=2**63 - 1)
@@ -75,10 +79,15 @@ class Estimator:
         self._own_split: dict[tuple[int, tuple[Split, ...]], Split] = {}
 
     def fit(self, data: Dataset, split: int | Split = 0, *, progress: Progress = False) -> Self:
-        """Learn from the split's training labels; stop and choose by its validation labels.
+        """Learn from a split's training labels, and stop and choose by its validation labels.
 
-        `split` is a number in `data.splits`, or a Split. If it has no validation nodes, a model
-        that must choose holds out a fifth of the training nodes.
+        No test label is read. If the split has no validation nodes, a model that must choose holds
+        out a fifth of the training nodes.
+
+        Args:
+            data: The graph, its features and its labels.
+            split: A number in `data.splits`, or a `Split` of your own.
+            progress: True for a bar on standard error, or a function that takes the fraction done.
         """
         self.fit_prepared(Preparer(self.trainable(data), self.memory), split, False, progress)
         self._own_split = {}
@@ -131,14 +140,25 @@ class Estimator:
         return inputs
 
     def predict(self, data: Dataset, nodes: ArrayLike | None = None) -> Array:
-        """The answer for each node, or for the positions `nodes`."""
+        """The answer for each node.
+
+        Args:
+            data: The training data, or any other with the same features.
+            nodes: The positions, or a mask, of the nodes to predict. By default, all.
+
+        Returns:
+            Positions in `class_names`, a row of 0 and 1 for multi-label data, or float64 values in
+            the units of the labels.
+        """
         found = self._warning(self.prediction(data, nodes))
         return self.objective.decide(found.rows, found.threshold)
 
     def score(self, data: Dataset, nodes: ArrayLike) -> Scores:
-        """Every score that applies, over the labelled ones among the positions `nodes`.
+        """Every score that applies, by its name. The model is shown no label of the scored nodes.
 
-        The model is shown no label of any of these nodes.
+        Args:
+            data: The training data, or any other with the same features.
+            nodes: The positions, or a mask, of the nodes to score. Unlabelled ones are left out.
         """
         positions = _positions(data, nodes)
         positions = positions[data.labelled[positions]]
@@ -167,7 +187,11 @@ class Estimator:
         return Prediction(rows, threshold, given, bool(model.with_labels) and known is None)
 
     def labels_found(self, data: Dataset) -> int:
-        """How many labels a prediction on this data uses."""
+        """How many known labels a prediction uses.
+
+        Args:
+            data: The data to predict on.
+        """
         _check_data(data)
         return len(self._known_labels(data, self._given(data), _NO_NODES) or ())
 
@@ -233,7 +257,11 @@ class Estimator:
         return self.fitted.report
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one safetensors file, which holds no record of any one node."""
+        """Write one safetensors file, which holds no record of any one node.
+
+        Args:
+            path: The file to write, by convention `NAME.safetensors`.
+        """
         options = {"model": self.model, "seed": self.seed, "use_labels": self.use_labels}
         overrides = {k: str(v) if k == "filter" else v for k, v in self._overrides.items()}
         model_file.write(path, self.fitted, options | overrides)
@@ -246,7 +274,13 @@ class Estimator:
         device: str | torch.device = "cpu",
         memory: str | int | None = None,
     ) -> Self:
-        """Read a file written by `save`. Nothing in it is executed."""
+        """Read a model. Nothing in the file is executed.
+
+        Args:
+            path: A file from `save` or `gfnn train --save`.
+            device: Where the networks run, such as "cuda".
+            memory: A bound such as "4GB" for filtering.
+        """
         device, memory = _usable(device), None if memory is None else parse_size(memory)
         with cpu_by_default():
             fitted, options = model_file.read(path)
@@ -269,18 +303,29 @@ class Estimator:
 class NodeClassifier(Estimator):
     """Predicts the classes of nodes from their features, the graph and the labels that are known.
 
-    `predict` gives positions in `class_names`, or a row of 0 and 1 for multi-label data. The
-    arguments are described under `Estimator`.
+    Examples:
+        >>> data = gf.load_dataset("ba-high")
+        >>> model = gf.learning.NodeClassifier("gfnn-high").fit(data)
+        >>> model.score(data, data.splits[0].test)["accuracy"] > 0.9
+        True
+        >>> model.predict_proba(data, [0, 1, 2]).shape
+        (3, 2)
     """
 
     task = "classification"
 
     def predict_proba(self, data: Dataset, nodes: ArrayLike | None = None) -> Array:
-        """A float32 row for each node, or for the positions `nodes`; a column for each class."""
+        """The probability of each class, with a float32 row for each node.
+
+        Args:
+            data: The training data, or any other with the same features.
+            nodes: The positions, or a mask, of the nodes to predict. By default, all.
+        """
         return np.asarray(np.minimum(self._warning(self.prediction(data, nodes)).rows, 1))
 
     @property
     def class_names(self) -> tuple[str, ...]:
+        """The name of each class, in the order of their numbers."""
         return self.objective.names
 
     @property
@@ -291,8 +336,13 @@ class NodeClassifier(Estimator):
 class NodeRegressor(Estimator):
     """Predicts a number for each node from its features, the graph and the values that are known.
 
-    `predict` gives float64 values in the units of the labels. The arguments are described under
-    `Estimator`.
+    Examples:
+        >>> data = gf.load_dataset("ba-high")
+        >>> values = gf.propagate(data.graph, data.features[:, 0], gf.filters.low_pass(2))
+        >>> data = gf.Dataset(data.graph, data.features[:, :3], values)
+        >>> model = gf.learning.NodeRegressor("sgc", norm="rw").fit(data)
+        >>> model.score(data, data.splits[0].test)["r2"] > 0.99
+        True
     """
 
     task = "regression"

@@ -28,21 +28,43 @@ class Run:
     majority: Scores
     report: dict[str, Any]
 
+    def __repr__(self) -> str:
+        return f"Run(seed={self.seed}, split={self.split}, test: {_in_words(self.test)})"
+
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`best` is the model of the run with the lowest validation loss."""
+    """The result of `evaluate`.
+
+    Attributes:
+        runs: Each run's `seed`, `split`, `seconds`, `report`, and scores: `val`, `test` and
+            `majority`.
+        best: The model of the run with the lowest validation loss.
+    """
 
     runs: tuple[Run, ...]
     best: Estimator
 
     def summary(self, part: str = "test") -> dict[str, dict[str, float]]:
-        """The mean and standard deviation of each score of "val", "test" or "majority"."""
+        """The mean and the standard deviation of each score over the runs.
+
+        Args:
+            part: "test", "val", or "majority" for the test scores of always giving the commonest or
+                the mean training answer.
+        """
         values: dict[str, list[float]] = {}
         for run in self.runs:
             for name, value in getattr(run, part).items():
                 values.setdefault(name, []).append(value)
         return {k: {"mean": float(np.mean(v)), "std": float(np.std(v))} for k, v in values.items()}
+
+    def __repr__(self) -> str:
+        means = {name: score["mean"] for name, score in self.summary().items()}
+        return f"Evaluation({self.best.model!r}, runs={len(self.runs)}, test: {_in_words(means)})"
+
+
+def _in_words(scores: Scores) -> str:
+    return ", ".join(f"{name} {value:.3g}" for name, value in scores.items()) or "no nodes"
 
 
 def evaluate(
@@ -54,10 +76,23 @@ def evaluate(
     progress: Progress = False,
     **options: Any,
 ) -> Evaluation:
-    """Train and score `runs` times. Run i has seed `seed` + i and split i modulo their number.
+    """Train and score a model several times, as `gfnn train` does.
 
-    `options` go to NodeClassifier or NodeRegressor, whichever the labels call for. Features are
-    filtered once for training and scoring, and once for all runs that scale them alike.
+    Features are filtered once for training and scoring, and once for all runs that scale them
+    alike.
+
+    Args:
+        data: The graph, its features and its labels. They decide between classes and regression.
+        model: The name of a model, as for `NodeClassifier`.
+        runs: How many times to train. The runs take the data's splits in turn.
+        seed: The seed of the first run. Each further run adds 1.
+        progress: True for a bar on standard error, or a function that takes the fraction done.
+        **options: The other keywords of `NodeClassifier`.
+
+    Examples:
+        >>> result = gf.learning.evaluate(gf.load_dataset("ba-high"), "gfnn-high", runs=2)
+        >>> result.summary()["accuracy"]["mean"] > 0.9
+        True
     """
     done: list[Run] = []
     best, least = None, np.inf

@@ -1,5 +1,6 @@
 """A candidate network, how it reads its nodes, and the trained member that it becomes."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -37,6 +38,8 @@ _ROW_NETWORKS: dict[str, Callable[[Sequence[int], int, Settings], nn.Module]] = 
 }
 _HIDDEN_SHARE = 1 / 3  # A residual network predicts this share of the labels from the rest.
 _TYPICAL_LOG_DEGREE = 2.0
+# With more of its cells filled, a sparse tensor is slower than a dense one, and hardly smaller.
+_MOST_SPARSE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -149,6 +152,8 @@ def _with_degrees(features: Features, graphs: Sequence[Graph]) -> Tensor:
 def _tensor(features: Features) -> Tensor:
     if isinstance(features, np.ndarray):
         return torch.from_numpy(features)
+    if features.nnz > _MOST_SPARSE_SHARE * math.prod(features.shape):
+        return torch.from_numpy(features.toarray())
     cells = sp.coo_array(features)
     indices = torch.from_numpy(np.stack(cells.coords).astype(np.int64))
     values = torch.from_numpy(cells.data)

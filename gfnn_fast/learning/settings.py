@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from gfnn_fast._engine.laplacian import Norm
+from gfnn_fast._engine.norms import Norm
 from gfnn_fast._support.arguments import one_of, option, real_number, whole_number
 
 ModelName = Literal["auto", "gfnn", "gfnn-low", "gfnn-high", "sgc", "gcn", "mlp", "logreg"]
@@ -17,9 +17,25 @@ _MAX_HIDDEN = 1 << 16
 
 @dataclass(frozen=True)
 class Hyperparameters:
-    """The estimators' keywords, and the flags of `gfnn train`. None keeps a model's own value.
+    """The estimators' further keywords, and the flags of `gfnn train`.
 
-    The first three replace fields of a `Channel`, and the rest fields of `Settings`.
+    None keeps a model's own value. On "auto", a value applies to every network that has such a
+    part, and not to the forests.
+
+    Args:
+        filter: Another filter for "gfnn-low", "gfnn-high", "sgc" or "gcn", or its text.
+        norm: The Laplacian of those four models: "rw", "sym" or "none".
+        gamma: The weight of the loop that those four add to every node.
+        layers: The number of linear maps in the network.
+        hidden: The number of units in a hidden layer.
+        activation: "relu", "prelu" or "gelu".
+        dropout: The share of the hidden units that are dropped in training.
+        input_dropout: The share of the features that are dropped in training.
+        learning_rate: Adam's step size.
+        weight_decay: Adam's L2 penalty.
+        epochs: The most passes over the training nodes.
+        patience: How many epochs to wait for a better validation score.
+        batch_size: The number of training nodes in a step.
     """
 
     filter: str | None = option("Such as low:4 or ppr:0.1.")

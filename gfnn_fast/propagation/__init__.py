@@ -10,7 +10,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from gfnn_fast._engine.laplacian import Norm
+from gfnn_fast._engine.norms import Norm
 from gfnn_fast._support.progress import Progress
 from gfnn_fast.filters import Filter
 from gfnn_fast.graph import Graph
@@ -35,20 +35,41 @@ def propagate(
     threads: int | None = None,
     progress: Progress = False,
 ) -> Any:
-    """Return h(Laplacian) @ x for a filter h, or a list of results for a list, sharing its hops.
+    """Filter each column of `x` over the graph.
 
-    x: a row for each node; dense, memory-mapped or SciPy sparse. A torch tensor gives a tensor on
-        its device, and a Dask array a lazy one.
-    norm: "rw" for (D + gamma)^-1 (D - A), "sym" for its symmetric form, "none" for D - A.
-    rows: positions of the rows to return. Each hop skips the nodes too far from them to matter.
-    dtype: the result's type: float16, float32 or float64. By default it is float64 if x is, else
-        float32. Sums are in float32 or better, and a result that overflows is refused.
-    out: an array to fill or a `.npy` path to write, or one for each filter of a list. A path's
-        result comes back memory-mapped.
-    memory: a bound such as "2GB" on the working memory, which leaves out the graph, x, and results
-        held in memory. By default it follows from what the machine or container has free.
-    threads: the most to use. By default it follows from the CPU affinity and the container's quota.
-    progress: True for a bar, or a function that takes the fraction done.
+    For a filter with the response h, the result is h(Laplacian) @ x.
+
+    Args:
+        graph: The graph. If it is directed, a node gathers along its incoming edges.
+        x: A row for each node: dense, memory-mapped or SciPy sparse. A torch tensor gives a tensor
+            on its device, and a Dask array gives a lazy one. NaN and infinity are refused.
+        filters: A filter from `gfnn_fast.filters`, or a list of them. A list shares its hops.
+        norm: The Laplacian, for the adjacency A and the degrees D. "rw" is (D + gamma)^-1 (D - A),
+            under which a hop is an average. "sym" is its symmetric form, as in GCN. "none" is D -
+            A.
+        gamma: The weight of the loop that is added to every node.
+        rows: The positions, or a mask, of the rows to return. Each hop skips the nodes that lie too
+            far from them to matter.
+        dtype: The result's type: float16, float32 or float64. By default it is float64 if `x` is,
+            and else float32. Sums are in float32 or better, and a result that overflows is refused.
+        out: An array to fill or a `.npy` path to write, or one for each filter of a list. A path's
+            result comes back memory-mapped.
+        memory: A bound such as "2GB" on the working memory. It leaves out the graph, `x`, and
+            results that are held in memory. By default it is 80% of what is free.
+        threads: The most threads to use. By default, the smaller of the CPU affinity and the
+            container's quota.
+        progress: True for a bar on standard error, or a function that takes the fraction done.
+
+    Returns:
+        An array with the columns of `x`, or a list with one for each filter of a list.
+
+    Raises:
+        NotEnoughMemoryError: If the job cannot fit. The message names the size that it needs.
+
+    Examples:
+        >>> path = gf.Graph.from_edges([0, 1], [1, 2])
+        >>> gf.propagate(path, [6.0, 0.0, 0.0], gf.filters.low_pass(1))
+        array([3., 2., 0.])
     """
     several = isinstance(filters, (list, tuple))
     request = checked_request(graph, filters, norm, gamma, rows, memory, threads, dtype)

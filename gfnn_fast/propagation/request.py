@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from gfnn_fast._engine.laplacian import Norm, check_laplacian, laplacian
+from gfnn_fast._engine.laplacian import check_laplacian, laplacian
+from gfnn_fast._engine.norms import Norm
 from gfnn_fast._engine.operator import Operator
 from gfnn_fast._engine.precision import STORED_TYPES, result_type
 from gfnn_fast._support.arguments import node_positions

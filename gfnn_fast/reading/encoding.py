@@ -4,6 +4,8 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from gfnn_fast._support.text import listed
+
 
 @dataclass(frozen=True)
 class Column:
@@ -36,7 +38,12 @@ class Column:
 
 @dataclass(frozen=True)
 class Encoding:
-    """The features in order: those of `columns`, then `array_width` from a feature array."""
+    """How the columns of a node table became features. A saved model carries this.
+
+    Attributes:
+        columns: The columns that were used, with their categories and fill values.
+        array_width: The number of features that follow them, from a feature array.
+    """
 
     columns: tuple[Column, ...]
     array_width: int = 0
@@ -45,12 +52,17 @@ class Encoding:
 
     @property
     def feature_names(self) -> tuple[str, ...]:
+        """A name for each feature, such as "age" or "city=oslo"."""
         named = (name for column in self.columns for name in column.feature_names)
         return (*named, *(f"feature {number + 1}" for number in range(self.array_width)))
 
     @property
     def width(self) -> int:
         return sum(column.width for column in self.columns) + self.array_width
+
+    def __repr__(self) -> str:
+        names = [column.name for column in self.columns] + ["an array"] * bool(self.array_width)
+        return f"Encoding({self.width:,} features from {listed(names) or 'nothing'})"
 
     def to_json(self) -> str:
         columns = list(map(asdict, self.columns))

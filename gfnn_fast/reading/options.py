@@ -10,9 +10,44 @@ Format = Literal["edge-list", "edge-index", "matrix", "adjacency-list", "sif"]
 
 @dataclass(frozen=True)
 class Options:
-    """An option that is None is left to the evidence in the files (docs/tables.md).
+    """The keywords of every reader. Each is also a flag of every command.
 
-    A column goes by its name, by its number from 1 (-1 is the last), or by a pattern like "tag_*".
+    An option that is left out follows the evidence in the files. A column goes by its name, by its
+    number from 1 (-1 is the last), or by a pattern such as "tag_*".
+
+    Args:
+        label: The column to predict. Several columns mean multi-label data.
+        task: Whether the labels are classes ("classification") or numbers ("regression").
+        id_column: The column of ids in each node table, the features and the labels in turn. "row"
+            says that a table has none.
+        source_column: The first end of each edge.
+        target_column: The second end of each edge.
+        weight_column: The edges' weights. By default only a column headed `weight` is taken.
+        split_column: The column that says train, val or test.
+        columns: The only columns to use as features.
+        ignore: Columns to leave out of the features.
+        unweighted: Whether to give every edge the weight 1.
+        directed: Whether each edge runs only from its first end to its second.
+        merge: How to combine the weights of a repeated pair: "sum", "max" or "mean".
+        self_loops: Whether to "drop" or "keep" the file's own loops.
+        bipartite: Whether the two ends are two kinds of node, so that user 7 is not item 7.
+        ids_as_typed: Whether to take cells such as NA or 7.0 as ids.
+        unknown_nodes: Whether to "drop" or "add" the nodes that the edges name and a table lacks.
+        inductive: Whether training sees only the subgraph of the training nodes.
+        unlabelled: The labels that mean that a node has none, such as -1.
+        label_separator: What parts several labels in one cell. With "", nothing does.
+        format: How the graph's file lists its edges: "edge-list", "edge-index", "matrix",
+            "adjacency-list" or "sif".
+        link_ends: Whether the links of a JSON file hold the nodes' "ids" or their "places".
+        sheet: The sheet of a workbook, or the variable of a `.mat` file.
+        header: Whether the edge list's first row names its columns.
+        node_header: The same for the tables about nodes.
+        delimiter: What parts the cells of a row.
+        quotes: Whether double quotes enclose cells.
+        comments: Whether rows that start with #, % or // are comments.
+        decimal: The decimal mark: "." or ",".
+        day_first: Whether 01/02/2024 is in February.
+        encoding: The encoding of text files, such as "cp1252".
     """
 
     label: list[str] | None = option("Label column; several mean multi-label.", "COLUMN")
@@ -57,6 +92,9 @@ class Options:
         """The options that differ from their defaults."""
         values = ((one, getattr(self, one.name)) for one in fields(self))
         return {one.name: value for one, value in values if value != one.default}
+
+    def __repr__(self) -> str:
+        return f"Options({', '.join(f'{name}={value!r}' for name, value in self.given().items())})"
 
 
 def _checked(name: str, value: Any, declared: Any) -> Any:

@@ -12,23 +12,39 @@ from gfnn_fast.reading.options import Options, flag
 
 @dataclass(frozen=True)
 class Reading:
-    """How some files were read. Pass it as `like=` to read other files in the same way."""
+    """The record of how some files were read. Print it to see it in words.
+
+    Pass it as `like=` to read other files in the same way.
+
+    Attributes:
+        format: The format of the graph's file.
+        options: The options that were given, and those that were recognised.
+        direction: "undirected", "directed", or "reversed" once `Graph.reverse` has turned the
+            graph.
+        opposites: The merge of a `Graph.undirected` that followed.
+        one_way_edges: How many edges were listed without their reverse.
+        sides: The names of a two-sided graph's sides.
+        class_names: The classes, in the order of their numbers.
+        encoding: How each column became features.
+        left_out: Why each other column did not.
+        files: The delimiter and the header of each text table.
+        notes: What was skipped, filled or drawn, with the counts.
+    """
 
     format: str
-    options: Options = field(default_factory=Options)  # Those given, and those recognised.
-    # It is "undirected", "directed", or "reversed" once `Graph.reverse` has turned the graph.
+    options: Options = field(default_factory=Options)
     direction: str = "undirected"
-    opposites: Literal["sum", "max", "mean"] | None = None  # The merge of `Graph.undirected`.
-    one_way_edges: int = 0  # The edges that were listed without their reverse.
-    sides: tuple[str, ...] = ()  # The names of a two-sided graph's sides.
+    opposites: Literal["sum", "max", "mean"] | None = None
+    one_way_edges: int = 0
+    sides: tuple[str, ...] = ()
     class_names: tuple[str, ...] = ()
     encoding: Encoding | None = None
-    left_out: dict[str, str] = field(default_factory=dict)  # Why a column is no feature.
+    left_out: dict[str, str] = field(default_factory=dict)
     unused_edge_columns: tuple[str, ...] = ()
     had_weights: bool = False  # Whether weights were read from the files, even if all were 1.
     weights_were_chosen: bool = False  # Whether the user named a weight column, or asked for none.
-    files: tuple[str, ...] = ()  # How each text table is laid out.
-    notes: tuple[str, ...] = ()  # What was skipped, filled or drawn, with the counts.
+    files: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     def without_details(self) -> "Reading":
         """What reading other files needs, without the notes, which may name files and nodes."""
@@ -60,6 +76,9 @@ class Reading:
     def __str__(self) -> str:
         return "\n".join(self.lines())
 
+    def __repr__(self) -> str:
+        return f"Reading({self.direction} {self.format}; print it for every choice)"
+
     def to_dict(self) -> dict[str, Any]:
         """The record as values that JSON can hold."""
         encoding = self.encoding and json.loads(self.encoding.to_json())
@@ -67,6 +86,11 @@ class Reading:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Reading":
+        """Make a record again.
+
+        Args:
+            stored: The result of `to_dict`.
+        """
         try:
             given: dict[str, Any] = {
                 name: tuple(value) if isinstance(value, list) else value

@@ -5,9 +5,9 @@ import base64
 import jinja2
 
 from gfnn_fast.diagnostics import Diagnosis
+from gfnn_fast.diagnostics.plots import draw_plots
 from gfnn_fast.reading import Reading
 from gfnn_fast.report import direction, text
-from gfnn_fast.report.plots import draw_plots
 from gfnn_fast.report.summary import Summary
 
 MOST_CLASSES = 60

@@ -18,7 +18,7 @@ from gfnn_fast.diagnostics import (
     Scores,
     diagnose,
 )
-from gfnn_fast.diagnostics.labels import above_quantiles
+from gfnn_fast.diagnostics.labels import labels_of_split
 from gfnn_fast.diagnostics.prediction import BAND_EDGES
 
 Summary = dict[str, Any]
@@ -26,18 +26,7 @@ Summary = dict[str, Any]
 
 def inspect_data(data: Dataset, split: int = 0, **options: Any) -> tuple[Diagnosis, Summary]:
     """Diagnose from one split's training and validation labels. `options` go to `diagnose`."""
-    data = data if data.splits else dataclasses.replace(data, draws_split=True)
-    if not 0 <= split < max(1, len(data.splits)):
-        raise ValueError(f"there is no split {split}; the data has {len(data.splits)}, from 0")
-    known = np.empty(0, np.int64)
-    if data.splits:
-        known = np.append(data.splits[split].train, data.splits[split].val)
-    labels, names = data.labels, data.class_names
-    if data.task == "regression" and known.size:
-        rows, cuts = above_quantiles(data.labels[known])
-        rows = np.column_stack([rows, 1 - rows]) if cuts.size == 1 else rows
-        labels = np.full((len(labels), rows.shape[1]), -1)
-        labels[known], names = rows, [*(f"above {cut:.6g}" for cut in cuts), "the rest"]
+    labels, known, names = labels_of_split(data, split)
     found = diagnose(data.graph, data.features, labels, known, **options)
     return found, _summarise(data, names, found)
 

@@ -8,7 +8,11 @@ _WIDE_DEGREE_RATIO = 1e6
 
 
 class ConvergenceError(ValueError, RuntimeError):
-    """`partial` is the Spectrum reached; its `residuals` say which pairs are good."""
+    """`eigenpairs` did not reach its answer. The message names the likely cause.
+
+    Attributes:
+        partial: The `Spectrum` that was reached. Its `residuals` say which pairs are good.
+    """
 
     def __init__(self, message: str, partial: Spectrum) -> None:
         super().__init__(message, partial)

@@ -15,10 +15,14 @@ _CELLS_AT_ONCE = 1 << 22  # Bounds the temporary copies that a transform makes.
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Spectrum:
-    """k eigenpairs, ascending. All results are float64.
+    """The result of `eigenpairs`, with the graph Fourier transform. All results are float64.
 
-    The n x k `vectors` are orthonormal in the inner product that weighs node i by `masses[i]`,
-    which is degree plus gamma for "rw" and 1 otherwise. `residuals` are in the same norm.
+    Attributes:
+        values: The k eigenvalues, ascending.
+        vectors: A row for each node, and a column for each eigenvalue.
+        residuals: How far each pair is from exact.
+        masses: The weight of each node in the inner product under which the vectors are
+            orthonormal. It is the degree plus gamma for "rw", and 1 otherwise.
     """
 
     values: NDArray[np.float64]
@@ -27,7 +31,11 @@ class Spectrum:
     masses: NDArray[np.float64]
 
     def transform(self, x: Any) -> NDArray[np.float64]:
-        """A row of coefficients for each frequency, from a row of features for each node."""
+        """The Fourier transform: a row of coefficients for each frequency.
+
+        Args:
+            x: A row of features for each node.
+        """
         signal = _checked(x, len(self.vectors), "node")
         signal = sp.csr_array(signal) if is_sparse(signal) else signal
         total = np.zeros((self.values.size, *signal.shape[1:]))
@@ -41,17 +49,30 @@ class Spectrum:
         return total
 
     def inverse(self, x_hat: ArrayLike) -> NDArray[np.float64]:
-        """The signal with these coefficients."""
+        """The signal that has these coefficients.
+
+        Args:
+            x_hat: A row for each frequency, as `transform` gives it.
+        """
         return np.asarray(self.vectors @ _checked(x_hat, self.values.size, "frequency"))
 
     def project(self, x: Any) -> NDArray[np.float64]:
-        """The part of x that lies in this band."""
+        """The part of a signal that lies in these frequencies.
+
+        Args:
+            x: A row of features for each node.
+        """
         return self.inverse(self.transform(x))
 
     def filter(self, x: Any, response: Callable[[Any], Any] | ArrayLike) -> NDArray[np.float64]:
-        """Scale each frequency of the band, by a function of its value or by a gain of its own.
+        """Scale each of these frequencies, and drop all others.
 
-        Frequencies outside the band are dropped, so with all n pairs this is exact filtering.
+        With all the pairs of a graph, this is exact filtering.
+
+        Args:
+            x: A row of features for each node.
+            response: A function of the eigenvalues, such as a filter, or an array with a gain for
+                each.
         """
         gains = np.asarray(response(self.values) if callable(response) else response, np.float64)
         if gains.shape != self.values.shape or not np.isfinite(gains).all():

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gfnn_fast._engine.laplacian import (
-    Norm,
     augmented_degrees,
     check_laplacian,
     laplacian,
     require_symmetric,
 )
+from gfnn_fast._engine.norms import Norm
 from gfnn_fast._engine.operator import ALL_NODES, Operator
 from gfnn_fast._engine.precision import FLOAT64
 from gfnn_fast._support.arguments import one_of, real_number, whole_number
@@ -69,12 +69,32 @@ def eigenpairs(
     threads: int | None = None,
     progress: Progress = False,
 ) -> Spectrum:
-    """The k lowest or highest eigenpairs of the Laplacian, with every copy of a repeated value.
+    """The lowest or highest eigenpairs of the Laplacian, with every copy of a repeated value.
 
-    tol: bounds each pair's residual, measured in float64 before returning.
-    skip_null: leaves out eigenvalue 0, which has one copy for each connected component.
-    max_iterations: the steps that one search may take before `ConvergenceError` is raised.
-        Below the default, it also keeps LAPACK from taking over a slow search.
+    Args:
+        graph: An undirected graph.
+        k: How many pairs, up to the number of nodes.
+        which: The end of the spectrum: "low" or "high". The values ascend either way.
+        norm: The Laplacian: "rw", "sym" or "none". The vectors of "rw" are orthonormal when each
+            node is weighed by its degree plus `gamma`. Those of the others are plainly orthonormal.
+        gamma: The weight of the loop that is added to every node.
+        tol: The bound on each pair's residual ‖Lu - λu‖, which is measured in float64 at the end.
+        seed: The seed of the first vectors. The same call gives the same result, in which each
+            vector's largest entry is positive.
+        skip_null: Whether to leave out eigenvalue 0, which has a copy for each connected component.
+        max_iterations: The steps that one search may take. A value below the default also keeps
+            LAPACK from taking over a slow search.
+        threads: The most threads to use. By default, all that are available.
+        progress: True for a bar on standard error, or a function that takes the fraction done.
+
+    Raises:
+        ConvergenceError: If a search ran out of steps.
+        NotEnoughMemoryError: If so many pairs cannot fit in memory.
+
+    Examples:
+        >>> ring = gf.Graph.from_edges([0, 1, 2, 3], [1, 2, 3, 0])
+        >>> gf.eigenpairs(ring, 4, norm="none").values.round(6)
+        array([0., 2., 2., 4.])
     """
     check_laplacian(graph, norm, gamma)
     require_symmetric(graph, "eigenpairs need")

@@ -6,14 +6,20 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+_MOST_SHOWN = 8
+
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """Probabilities and their standard errors. The last axis follows `steps`.
+    """Return probabilities and their standard errors.
 
-    `stopped` says what ended the work: nothing was sampled ("exact"), every step met the
-    tolerance ("rtol"), or the allowance of walks ran out ("budget"). `moves` counts the random
-    steps that all the walkers took together.
+    Attributes:
+        steps: The lengths of the walks. The last axis of the next two follows them.
+        value: The probabilities.
+        stderr: Their standard errors, which are 0 for exact values.
+        stopped: What ended the work: nothing was sampled ("exact"), every step met the tolerance
+            ("rtol"), or the allowance of walks ran out ("budget").
+        moves: The random steps that all the walkers took together.
     """
 
     steps: NDArray[np.int64]
@@ -31,3 +37,9 @@ class Estimate:
     def converged(self) -> bool:
         """Whether the values are exact or met the tolerance."""
         return self.stopped != "budget"
+
+    def __repr__(self) -> str:
+        values = np.array2string(self.value, precision=4, threshold=_MOST_SHOWN, separator=", ")
+        if self.value.ndim == 2:
+            values = f"{len(self.value):,} nodes x {self.steps.size:,} steps"
+        return f"Estimate({values}, method={self.method!r})"

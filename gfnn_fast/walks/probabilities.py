@@ -41,8 +41,21 @@ def return_probability(
 ) -> Estimate:
     """R(t), the chance that a walk from a uniformly random node is back there after t steps.
 
-    `method="auto"` is exact where that is cheap. Otherwise walks are sampled until each standard
-    error is within `rtol` of its value or `budget` moves are spent; `stopped` says which.
+    Args:
+        graph: The graph. A directed one has exact values only.
+        steps: The lengths of the walks: whole numbers up to 10,000, in any order.
+        gamma: The weight of the loop that is added to every node.
+        rtol: Walks are sampled until each standard error is within this share of its value.
+        seed: The seed of the walks.
+        method: "exact", "walks", or "auto", which is exact where that is cheap.
+        budget: The most random steps that all walkers may take together.
+        threads: The most threads to use. By default, all that are available.
+        progress: True for a bar on standard error, or a function that takes the fraction done.
+
+    Examples:
+        >>> triangle = gf.Graph.from_edges([0, 1, 2], [1, 2, 0])
+        >>> gf.return_probability(triangle, [2, 3], gamma=0).value.round(6)
+        array([0.5 , 0.25])
     """
     distinct, order = _check(graph, steps, gamma, method, seed, threads)
     if not 1e-12 <= real_number(rtol, "rtol") < 1:
@@ -99,14 +112,23 @@ def node_return_probabilities(
     threads: int | None = None,
     progress: Progress = False,
 ) -> Estimate:
-    """P^t(i, i) for every node i, as nodes x steps. Structural encodings use `gamma=0`.
+    """Each node's chance that a walk from it is back there, with a column for each length.
 
-    `method="auto"` is exact where that is affordable, and otherwise sends `walks` walks from each
-    node; the result's `method` says which. `memory` bounds the exact method's blocks of columns,
-    and `dtype` is their precision: by default float64 for a small job and float32 for a large one.
+    A step is that of `low_pass(1)`, so on a directed graph a walk goes back along incoming edges.
+    Pass `graph.reverse()` for walks along outgoing ones.
 
-    P is the matrix of `low_pass(1)`, so on a directed graph a walk goes back along incoming edges.
-    Pass `graph.reverse()` for walks along outgoing ones. Only the exact method takes such a graph.
+    Args:
+        graph: The graph. A directed one has exact values only.
+        steps: The lengths of the walks: whole numbers up to 10,000, in any order.
+        gamma: The weight of the loop that is added to every node. Structural encodings use 0.
+        method: "exact", "walks", or "auto", which is exact where that is affordable.
+        walks: How many walks start from each node, if they are sampled.
+        seed: The seed of the walks.
+        dtype: The precision of the exact method. By default it is float64 for a small job and
+            float32 for a large one.
+        memory: A bound on the exact method's blocks of columns. By default it is 256 MiB.
+        threads: The most threads to use. By default, all that are available.
+        progress: True for a bar on standard error, or a function that takes the fraction done.
     """
     distinct, order = _check(graph, steps, gamma, method, seed, threads)
     walks = whole_number(walks, "walks", 4, MOST_WALKS)

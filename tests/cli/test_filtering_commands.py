@@ -64,7 +64,7 @@ def test_an_error_is_one_line(capsys, arguments, message):
 def test_the_demo_shows_each_filter_winning_once(capsys):
     assert main(["demo"]) == 0
     out = capsys.readouterr().out
-    plain, low, high, _, other_low, other_high = map(float, re.findall(r"([\d.]+)%", out))
+    plain, low, high, other_plain, other_low, other_high = map(float, re.findall(r"([\d.]+)%", out))
     assert low > max(plain, high) + 10
-    assert other_high > other_low + 10
+    assert other_high > max(other_plain, other_low) + 10
     assert [float(gap) < 1e-5 for gap in re.findall(r"differ by (\S+)", out)] == [True, True]

@@ -1,6 +1,7 @@
 """Every address here is that of a server which the test starts on loopback."""
 
 import hashlib
+import os
 import shutil
 import threading
 from functools import partial
@@ -10,7 +11,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from gfnn_fast.datasets import DataError, downloads, load_dataset
+from gfnn_fast._support import transfer
+from gfnn_fast.datasets import DataError, catalogue, downloads, load_dataset
 from tests.datasets import writers
 
 
@@ -21,16 +23,36 @@ def mirror(tmp_path, monkeypatch):
     class Handler(SimpleHTTPRequestHandler):
         def do_GET(self):
             asked.append(self.path)
+            mishap = state.mishaps.pop(0) if state.mishaps else None
             if state.hang_up:
                 self.close_connection = True
+            elif isinstance(mishap, int):
+                self.send_error(mishap)
+            elif mishap or "Range" in self.headers:
+                self.send_part(is_cut=mishap == "cut")
             else:
                 super().do_GET()
+
+        def send_part(self, is_cut):
+            content = (state.root / self.path[1:]).read_bytes()
+            version = f'"{hashlib.sha256(content).hexdigest()}"'
+            goes_on = self.headers["If-Range"] == version
+            start = int(self.headers["Range"][len("bytes=") : -1]) if goes_on else 0
+            state.starts.append(start)
+            self.send_response(206 if goes_on else 200)
+            self.send_header("ETag", version)
+            self.send_header("Content-Length", len(content) - start)
+            self.end_headers()
+            self.wfile.write(content[start : len(content) // 2 if is_cut else None])
+            state.after_sending()
 
         def log_message(self, *_):
             pass
 
     state = SimpleNamespace(root=tmp_path / "served", cache=tmp_path / "cache", asked=asked)
-    state.hang_up = False
+    state.hang_up, state.mishaps, state.starts, state.after_sending = False, [], [], lambda: None
+    monkeypatch.setattr(transfer, "_PAUSES", (0, 0))
+    monkeypatch.setattr(transfer, "_BLOCK_BYTES", 64)
     for name in ("texas", "reddit"):
         (state.root / name).mkdir(parents=True)
     with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=state.root)) as server:
@@ -49,7 +71,7 @@ def test_a_set_is_downloaded_once_with_progress_on_standard_error(mirror, monkey
     s, served = writers.sample(), mirror.root / "texas/texas.npz"
     writers.heterophilous(served, s)
     checksum = hashlib.sha256(served.read_bytes()).hexdigest()
-    monkeypatch.setattr(downloads, "checksums", lambda: {"texas.npz": checksum})
+    monkeypatch.setattr(downloads, "checksums", lambda: {"texas/texas.npz": checksum})
     data = load_dataset("Texas")
     assert (data.name, data.labels.tolist()) == ("texas", s.y.tolist())
     printed = capsys.readouterr()
@@ -67,22 +89,107 @@ def test_a_file_with_another_checksum_is_not_kept(mirror):
     assert not list((mirror.cache / "texas").iterdir())
 
 
-def test_an_archive_is_unpacked_once(mirror, tmp_path):
-    s = writers.sample()
-    (tmp_path / "files").mkdir()
-    writers.dgl_reddit(tmp_path / "files", s)
-    shutil.make_archive(mirror.root / "reddit/reddit", "zip", tmp_path / "files")
+def test_an_archive_is_unpacked_once(mirror, reddit):
     load_dataset("reddit", progress=False)
     (mirror.cache / "reddit/reddit.zip").unlink()
-    assert np.array_equal(load_dataset("reddit").features, s.x)
+    assert np.array_equal(load_dataset("reddit").features, reddit)
     assert mirror.asked == ["/reddit/reddit.zip"]
 
 
-def test_a_damaged_archive_leaves_nothing_unpacked(mirror):
-    (mirror.root / "reddit/reddit.zip").write_bytes(b"<html>Sign in</html>")
+@pytest.fixture
+def reddit(mirror, tmp_path):
+    """A served archive that has no checksum. The result is its features."""
+    sample = writers.sample()
+    (tmp_path / "files").mkdir()
+    writers.dgl_reddit(tmp_path / "files", sample)
+    shutil.make_archive(mirror.root / "reddit/reddit", "zip", tmp_path / "files")
+    return sample.x
+
+
+@pytest.mark.parametrize("mishaps", [[503], [429, 502], ["cut"], ["cut", 503]])
+def test_a_busy_server_or_a_cut_connection_is_tried_again(mirror, reddit, mishaps):
+    mirror.mishaps += mishaps
+    assert np.array_equal(load_dataset("reddit", progress=False).features, reddit)
+    assert len(mirror.asked) == len(mishaps) + 1
+    assert "cut" not in mishaps or mirror.starts[-1] > 0  # It went on where it was cut.
+
+
+def test_a_file_that_changes_between_attempts_is_taken_whole(mirror, reddit):
+    served = mirror.root / "reddit/reddit.zip"
+    content = served.read_bytes()
+    served.write_bytes(b"an older and longer file" * len(content))
+    mirror.mishaps, mirror.after_sending = ["cut"], lambda: served.write_bytes(content)
+    load_dataset("reddit", progress=False)
+    assert (mirror.cache / "reddit/reddit.zip").read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    ("mishaps", "attempts", "cause"),
+    [
+        ([503] * 3, 3, "answered 503 Service Unavailable"),
+        ([403], 1, "answered 403 Forbidden"),
+        (["cut"] * 3, 3, "the connection failed"),
+    ],
+)
+def test_a_failure_shows_its_cause_and_keeps_nothing(mirror, reddit, mishaps, attempts, cause):
+    mirror.mishaps += mishaps
+    with pytest.raises(DataError, match=cause):
+        load_dataset("reddit", progress=False)
+    assert len(mirror.asked) == attempts
+    assert not list((mirror.cache / "reddit").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "content", "flaw"),
+    [
+        ("reddit", "reddit.zip", b"\n<!DOCTYPE html><html>Sign in</html>", "is a web page"),
+        ("reddit", "reddit.zip", b'{"error": "quota"}', "is no complete archive"),
+        ("questions", "questions.npz", b"", "is no complete archive"),
+        ("pubmed", "ind.pubmed.allx", b"<html>Sign in</html>", "is a web page"),
+        ("pubmed", "ind.pubmed.allx", b"", "is empty"),
+    ],
+)
+def test_junk_without_a_checksum_is_refused(mirror, name, file, content, flaw):
+    (mirror.root / name).mkdir(exist_ok=True)
+    (mirror.root / name / file).write_bytes(content)
+    with pytest.raises(DataError, match=flaw):
+        load_dataset(name, progress=False)
+    assert not list((mirror.cache / name).iterdir())
+
+
+def test_a_page_that_is_in_the_cache_already_is_replaced(mirror, reddit):
+    (mirror.cache / "reddit").mkdir(parents=True)
+    (mirror.cache / "reddit/reddit.zip").write_bytes(b"<html>Sign in</html>")
+    assert np.array_equal(load_dataset("reddit", progress=False).features, reddit)
+
+
+def test_a_damaged_archive_leaves_nothing_unpacked(mirror, reddit):
+    served = mirror.root / "reddit/reddit.zip"
+    content = served.read_bytes()
+    served.write_bytes(content[:100] + bytes(100) + content[200:])
     with pytest.raises(DataError, match=r"reddit\.zip is truncated.*delete it"):
         load_dataset("reddit", progress=False)
     assert [path.name for path in (mirror.cache / "reddit").iterdir()] == ["reddit.zip"]
+
+
+def test_a_cache_under_the_home_folder_follows_the_umask(reddit, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("GFNN_CACHE", "~/ours")
+    before = os.umask(0o002)
+    try:
+        load_dataset("reddit", progress=False)
+    finally:
+        os.umask(before)
+    modes = {(one.is_dir(), one.stat().st_mode & 0o777) for one in (tmp_path / "ours").rglob("*")}
+    assert modes == {(True, 0o775), (False, 0o664)}
+
+
+def test_a_checksum_belongs_to_one_data_set(reddit, monkeypatch):
+    published = catalogue.ADDRESSES.items()
+    files = {f"{name}/{one.rpartition('/')[2]}" for name, each in published for one in each}
+    assert catalogue.checksums().keys() <= files
+    monkeypatch.setattr(downloads, "checksums", lambda: {"reddit-graphsage/reddit.zip": "0" * 64})
+    assert np.array_equal(load_dataset("reddit", progress=False).features, reddit)
 
 
 @pytest.mark.parametrize("hang_up", [False, True])

@@ -314,3 +314,17 @@ def test_a_list_of_labels_that_pandas_may_have_headed(write):
     with asks("--node-header"):
         read_tables(PATH, label_file=labels)
     assert read_tables(PATH, label_file=labels, node_header=True).graph.num_nodes == 4
+
+
+def test_the_header_that_pandas_gives_an_array_is_not_taken_for_an_edge(write):
+    pairs = np.random.default_rng(0).integers(2, 500, (40, 2))
+
+    def listed(rows):
+        return write("edges.csv", "".join(f"{u},{v}\n" for u, v in [(0, 1), *rows]))
+
+    with pytest.raises(DataError, match="pass --header or --no-header"):
+        read_graph(listed(pairs))
+    assert 0 not in read_graph(listed(pairs), header=True).node_ids
+    # A list that is sorted, or that numbers its nodes as they appear, does start with that edge.
+    assert 0 in read_graph(listed(sorted(pairs.tolist()))).node_ids
+    assert 0 in read_graph(listed([(2, 3), *pairs])).node_ids

@@ -68,6 +68,14 @@ def test_threads_share_a_prepared_call():
             np.testing.assert_array_equal(result, propagate(graph, x, filters.heat(3)))
 
 
+def test_lanes_share_one_plan_when_another_thread_replaces_it(monkeypatch):
+    graph, x = random_graph(3000, 30_000, 0), np.random.default_rng(0).normal(size=(3000, 64))
+    expected = propagate(graph, x, filters.heat(3), threads=1)
+    monkeypatch.setattr("gfnn_fast._engine.edges.Edges._key", lambda *_: object())  # None is kept.
+    prepared = laplacian(graph).prepare([filters.heat(3)], 64, FLOAT64, threads=2)
+    np.testing.assert_array_equal(prepared(x)[0], expected)
+
+
 @pytest.mark.parametrize(("nodes", "most", "used"), [(25, 16, 1), (10**5, 3, 3), (10**5, 1, 1)])
 def test_threads_are_a_cap(nodes, most, used):
     prepared = laplacian(cycle(nodes)).prepare([filters.low_pass(2)], 64, FLOAT32, threads=most)

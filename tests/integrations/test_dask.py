@@ -6,6 +6,7 @@ import pickle
 import signal
 import tracemalloc
 
+import dask
 import dask.array as da
 import numpy as np
 import pytest
@@ -168,3 +169,19 @@ def test_a_worker_never_filters_with_another_file(client, tmp_path):
         client.compute(early).result()
     for lazy in copied, gf.propagate(graph, x, BANK[0]):  # These two are sent whole.
         np.testing.assert_allclose(client.compute(lazy).result(), expected, atol=1e-12)
+
+
+def test_a_store_follows_the_umask_while_workers_write_it_and_after(tmp_path):
+    def modes():
+        return {(one.is_dir(), one.stat().st_mode & 0o777) for one in tmp_path.rglob("*")}
+
+    def block():
+        assert modes() == {(True, 0o775), (False, 0o664)}
+        return np.ones((2, 2))
+
+    before = os.umask(0o002)
+    try:
+        write_zarr([da.from_delayed(dask.delayed(block)(), (2, 2), float)], [tmp_path / "h.zarr"])
+    finally:
+        os.umask(before)
+    assert modes() == {(True, 0o775), (False, 0o664)}

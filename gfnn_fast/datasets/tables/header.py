@@ -18,6 +18,8 @@ from gfnn_fast.datasets.tables.text import COMMENT_DOUBT, RAGGED_ADVICE
 
 _MOST_TITLES = 12
 _SAMPLE_ROWS = 20
+_LEAST_UNORDERED_ROWS = 10
+_HIGHEST_SECOND_END = 3  # Of the second edge, where nodes are numbered from 0 as they appear.
 _NUMBER = "0"  # The shape of any number.
 
 
@@ -132,6 +134,8 @@ class _Evidence:
                 return True
             if row[0] == "0" and not all(c.isdecimal() for one in self._rows for c in one[:3]):
                 return None if len(row) > 1 else False
+            if self._is_edges and row[:2] == ["0", "1"] and self._is_unordered_below(place):
+                return None
         if not row[0] and all(row[1:]) and not any(map(is_number, row)):
             return True  # Pandas leaves the cell above its index empty.
         is_alike, recurs = self._is_like_values(row, place), self._recurs(row, place)
@@ -142,6 +146,16 @@ class _Evidence:
             return bool(is_named)
         # The node tables may know the next row's ends, and not this row's.
         return (self._is_edges and _holds_any(self._known, self._rows[place + 1][:2])) or None
+
+    def _is_unordered_below(self, place: int) -> bool:
+        """Whether the edges below are in no order that would put the edge (0, 1) first.
+
+        It comes first in a sorted list, or in one that numbers its nodes as they appear.
+        """
+        ends = [[int(cell) for cell in row[:2]] for row in self._rows[place + 1 :]]
+        if len(ends) < _LEAST_UNORDERED_ROWS or min(ends[0]) <= _HIGHEST_SECOND_END:
+            return False
+        return not any(list(column) == sorted(column) for column in zip(*ends, strict=True))
 
     def _is_named(self, row: Row) -> bool:
         if self._is_edges:

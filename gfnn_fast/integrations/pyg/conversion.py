@@ -33,8 +33,13 @@ def graph_from_pyg(
 ) -> Graph:
     """The graph as PyG reads it: `edge_weight` applies, and parallel edges add up.
 
-    By default the graph is directed if some edge has no equal reverse. `directed=False` refuses
-    such edges, and `symmetrize` drops their directions, as in `Graph.from_scipy`.
+    Args:
+        data: A homogeneous `Data` with an `edge_index`.
+        self_loops: "drop" leaves out the input's own loops, since `gamma` adds loops when you
+            filter. "keep" keeps them.
+        symmetrize: Whether to drop the directions, as in `Graph.from_scipy`.
+        directed: By default the graph is directed if some edge has no equal reverse. True always
+            makes it so, and False refuses such an edge.
     """
     return graph_from_tensors(*edges_of(data), data.num_nodes, self_loops, symmetrize, directed)
 
@@ -102,10 +107,16 @@ def from_pyg(
     inductive: bool = False,
     task: str | None = None,
 ) -> Dataset:
-    """`x` and `y` become features and labels, and each column of the three masks a split.
+    """Make a data set with `x` as features, `y` as labels, and a split for each column of masks.
 
-    A `y` with fractions holds values to predict. So does any `y` if `task`, or the attribute of
-    that name which `to_pyg` sets, is "regression". Directions are kept as in `graph_from_pyg`.
+    Args:
+        data: A homogeneous `Data` with an `edge_index`.
+        symmetrize: Whether to drop the directions, as in `Graph.from_scipy`.
+        directed: By default the graph is directed if some edge has no equal reverse. True always
+            makes it so, and False refuses such an edge.
+        inductive: Whether training sees only the subgraph of the training nodes.
+        task: "regression" if `y` holds values to predict. A `y` with fractions needs no such word,
+            nor does data from `to_pyg`.
     """
     graph = graph_from_pyg(data, symmetrize=symmetrize, directed=directed)
     nodes = graph.num_nodes
@@ -131,7 +142,11 @@ def from_pyg(
 
 
 def to_pyg(data: Dataset) -> Any:
-    """A copy, in which an undirected edge runs both ways. Masks have a column for each split."""
+    """Copy a data set into a `Data`, in which an undirected edge runs both ways.
+
+    Args:
+        data: The data set. If it has several splits, each mask gets a column for each.
+    """
     graph, matrix = data.graph, data.graph.to_scipy().tocoo()
     features = data.features if isinstance(data.features, np.ndarray) else data.features.toarray()
     result = Data(

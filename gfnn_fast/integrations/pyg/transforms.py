@@ -33,6 +33,9 @@ class SIGN(BaseTransform):  # type: ignore[misc]
     """Adds `x1` to `xK`: powers of D^-1/2 A^T D^-1/2 times `x`, with no added loops.
 
     D holds the in-degrees on both sides, so on a directed graph this is not the norm "sym".
+
+    Args:
+        K: The number of hops.
     """
 
     def __init__(self, K: int) -> None:
@@ -57,7 +60,15 @@ class SIGN(BaseTransform):  # type: ignore[misc]
 
 
 class AddLaplacianEigenvectorPE(BaseTransform):  # type: ignore[misc]
-    """Adds eigenvectors 2 to k + 1 of I - D^-1/2 A D^-1/2, with signs from torch's generator."""
+    """Adds eigenvectors 2 to k + 1 of I - D^-1/2 A D^-1/2, with signs from torch's generator.
+
+    Args:
+        k: The number of eigenvectors. A graph needs more nodes than this.
+        attr_name: The attribute that gets them. With None they are appended to `x`.
+        is_undirected: It is taken as PyG takes it, and changes nothing. A directed graph is
+            refused.
+        **kwargs: Only `tol`, the bound on each residual.
+    """
 
     def __init__(
         self,
@@ -87,9 +98,13 @@ class AddLaplacianEigenvectorPE(BaseTransform):  # type: ignore[misc]
 
 
 class AddRandomWalkPE(BaseTransform):  # type: ignore[misc]
-    """Adds each node's exact probabilities of return after 1 to `walk_length` steps.
+    """Adds each node's exact probabilities that a random walk is back at it.
 
     A walk follows outgoing edges, and ends at a node that has none.
+
+    Args:
+        walk_length: The probabilities are those after 1 to this many steps.
+        attr_name: The attribute that gets them. With None they are appended to `x`.
     """
 
     def __init__(self, walk_length: int, attr_name: str | None = "random_walk_pe") -> None:

@@ -9,7 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from gfnn_fast._engine.laplacian import NORMS, Norm, laplacian
+from gfnn_fast._engine.laplacian import laplacian
+from gfnn_fast._engine.norms import NORMS, Norm
 from gfnn_fast._support.arguments import one_of, real_number
 from gfnn_fast.data import Features
 from gfnn_fast.filters import Filter

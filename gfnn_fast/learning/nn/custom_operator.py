@@ -58,7 +58,14 @@ class _Anchor(np.ndarray[Any, Any]):
     graph: Graph
 
 
-@torch.library.custom_op("gfnn_fast::propagate", mutates_args=())
+# Torch 2.4 cannot infer this from the annotations.
+_SCHEMA = (
+    "(Tensor x, SymInt serial, str names, str norm, float gamma, bool transposed, "
+    "bool checks_finite, Tensor? anchor) -> Tensor[]"
+)
+
+
+@torch.library.custom_op("gfnn_fast::propagate", mutates_args=(), schema=_SCHEMA)
 def _propagate(
     x: Tensor,
     serial: int,

@@ -12,7 +12,7 @@ from typing import Any, overload
 import torch
 from torch import Tensor
 
-from gfnn_fast._engine.laplacian import Norm
+from gfnn_fast._engine.norms import Norm
 from gfnn_fast.filters import Filter
 from gfnn_fast.graph import Graph
 from gfnn_fast.learning.nn.custom_operator import run_operator
@@ -35,9 +35,23 @@ def propagate(
     norm: Norm = "rw",
     gamma: float = 1.0,
 ) -> Tensor | list[Tensor]:
-    """Filter `x`, which has a row for each node, so that gradients of any order flow back to it.
+    """Filter a tensor, so that gradients of any order flow back to it.
 
-    The result has the dtype and device of `x`. A list of filters shares its hops.
+    Args:
+        graph: The graph. Its weights get no gradient.
+        x: A dense floating-point tensor with a row for each node. The result has its type and
+            device.
+        filter: A filter, or a list of filters, which share their hops.
+        norm: The Laplacian: "rw", "sym" or "none", as for `gfnn_fast.propagate`.
+        gamma: The weight of the loop that is added to every node.
+
+    Examples:
+        >>> import torch
+        >>> x = torch.ones(2, requires_grad=True)
+        >>> smooth = gf.learning.propagate(gf.Graph.from_edges([0], [1]), x, gf.filters.low_pass(1))
+        >>> smooth[0].backward()
+        >>> x.grad
+        tensor([0.5000, 0.5000])
     """
     if not isinstance(x, Tensor) or x.layout != torch.strided or not x.is_floating_point():
         raise TypeError(

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from gfnn_fast import filters
-from gfnn_fast._engine.laplacian import Norm
+from gfnn_fast._engine.norms import Norm
 from gfnn_fast._support.arguments import one_of, whole_number
 from gfnn_fast.graph import Graph
 from gfnn_fast.learning.nn import networks
@@ -18,7 +18,15 @@ from gfnn_fast.spectrum import eigenpairs
 
 
 class GCNConv(nn.Module):
-    """filter(x) W + b, with one hop of the propagation matrix unless another filter is given."""
+    """A graph convolution, filter(x) W + b. Call it as `layer(graph, x)`.
+
+    Args:
+        in_features: The number of columns of x.
+        out_features: The number of columns of the result.
+        filter: The filter of a layer. By default it is `low_pass(1)`.
+        norm: The Laplacian: "rw", "sym" or "none", as for `gfnn_fast.propagate`.
+        gamma: The weight of the loop that is added to every node.
+    """
 
     def __init__(
         self,
@@ -47,7 +55,23 @@ class GCNConv(nn.Module):
 
 
 class GCN(nn.Module):
-    """Kipf and Welling's graph convolutional network. `x` is dense or sparse COO."""
+    """Kipf and Welling's graph convolutional network, as a stack of `GCNConv`.
+
+    Call it as `network(graph, x)`, or as `network(graph, x, rows)` for the logits of some nodes.
+    The features x are dense or sparse COO.
+
+    Args:
+        in_features: The number of columns of x.
+        hidden: The number of units in a hidden layer.
+        out_features: The number of logits for each node.
+        layers: The number of convolutions.
+        activation: "relu", "prelu" or "gelu".
+        dropout: The share of the hidden units that are dropped in training.
+        input_dropout: The same for the features. By default it equals `dropout`.
+        filter: The filter of a layer. By default it is `low_pass(1)`.
+        norm: The Laplacian: "rw", "sym" or "none", as for `gfnn_fast.propagate`.
+        gamma: The weight of the loop that is added to every node.
+    """
 
     def __init__(
         self,
@@ -86,7 +110,15 @@ class GCN(nn.Module):
 
 
 class PolynomialConv(nn.Module):
-    """Σₖ Lᵏ x Θₖ + b for k from 0 to `degree`: a learned filter that reaches `degree` hops."""
+    """A learned filter, Σₖ Lᵏ x Θₖ + b. Call it as `layer(graph, x)`.
+
+    Args:
+        in_features: The number of columns of x.
+        out_features: The number of columns of the result.
+        degree: The highest power k, which is how many hops the layer reaches.
+        norm: The Laplacian: "rw", "sym" or "none", as for `gfnn_fast.propagate`.
+        gamma: The weight of the loop that is added to every node.
+    """
 
     def __init__(
         self,
@@ -116,9 +148,17 @@ class PolynomialConv(nn.Module):
 
 
 class SpectralConv(nn.Module):
-    """U diag(w) x̂: one learned weight for each of `k` frequencies of one graph.
+    """A learned weight for each of some frequencies of one graph. Call it as `layer(x)`.
 
-    The weights start at 1, which projects `x` onto those frequencies.
+    The weights start at 1, which projects x onto those frequencies.
+
+    Args:
+        graph: An undirected graph.
+        k: The number of frequencies.
+        which: The end of the spectrum that they come from: "low" or "high".
+        norm: The Laplacian: "rw", "sym" or "none", as for `gfnn_fast.propagate`.
+        gamma: The weight of the loop that is added to every node.
+        dtype: The type of the weights and of the eigenvectors.
     """
 
     synthesis: Tensor

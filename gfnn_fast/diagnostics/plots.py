@@ -1,6 +1,7 @@
-"""The page's plots, as SVG. No text of the user's enters them."""
+"""The plots of a diagnosis, for the report and for notebooks. No text of the user's enters them."""
 
 import io
+import textwrap
 from collections.abc import Callable
 
 import matplotlib
@@ -10,7 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
-from gfnn_fast.diagnostics import Diagnosis, Score
+from gfnn_fast.diagnostics.diagnosis import Diagnosis
+from gfnn_fast.diagnostics.prediction import Score
 
 # Okabe and Ito's colours, which stay distinct to colour-blind readers.
 BLUE, ORANGE, GREEN, GREY, PALE = "#0072b2", "#d55e00", "#009e73", "#59636e", "#d9dee3"
@@ -29,20 +31,49 @@ STYLE = {
 }
 
 
+_PLOT_INCHES = 5.2, 2.9
+_INCHES_PER_TITLE_LINE = 0.25
+_TITLE_LETTERS = 120
+
+Painter = Callable[[Axes, Diagnosis], None]
+
+
 def draw_plots(found: Diagnosis) -> dict[str, bytes]:
-    """The plots that this diagnosis has the measurements for, by name."""
-    painters: dict[str, Callable[[Axes, Diagnosis], None]] = {"energy": _energy}
-    if found.scores:
-        painters |= {"filters": _filters, "bands": _bands}
+    """Each plot by its name, as SVG."""
+    with matplotlib.style.context(["default", STYLE]):
+        return {name: _svg(painter, found) for name, painter in _painters(found).items()}
+
+
+def draw_figure(found: Diagnosis) -> Figure:
+    """The verdict, above its plots in rows of two."""
+    painters, (width, height) = list(_painters(found).values()), _PLOT_INCHES
+    sentences = [f"Verdict: {found.verdict.kind}. {found.verdict.reason}"]
+    if found.direction:
+        sentences.append(f"Direction: {found.direction.kind}. {found.direction.reason}")
+    lines = [line for one in sentences for line in textwrap.wrap(one, _TITLE_LETTERS)]
+    rows = (len(painters) + 1) // 2
+    with matplotlib.style.context(["default", STYLE]):
+        size = 2 * width, rows * height + _INCHES_PER_TITLE_LINE * len(lines)
+        figure = Figure(figsize=size, layout="constrained")
+        figure.suptitle("\n".join(lines), x=0.01, ha="left", fontsize="medium", weight="bold")
+        for place, painter in enumerate(painters, 1):
+            axes = figure.add_subplot(rows, 2, place)
+            painter(axes, found)
+            axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4)
+    return figure
+
+
+def _painters(found: Diagnosis) -> dict[str, Painter]:
+    """The plots that this diagnosis has the measurements for."""
+    painters: dict[str, Painter] = {"filters": _filters, "bands": _bands} if found.scores else {}
+    painters["energy"] = _energy
     if found.denoising and found.denoising.signal_share:
         painters["error"] = _error
-    painters["returns"] = _returns
-    with matplotlib.style.context(["default", STYLE]):
-        return {name: _svg(painter, found) for name, painter in painters.items()}
+    return painters | {"returns": _returns}
 
 
-def _svg(painter: Callable[[Axes, Diagnosis], None], found: Diagnosis) -> bytes:
-    figure = Figure(figsize=(5.2, 2.9))
+def _svg(painter: Painter, found: Diagnosis) -> bytes:
+    figure = Figure(figsize=_PLOT_INCHES)
     axes = figure.add_axes((0.14, 0.16, 0.84, 0.72))
     painter(axes, found)
     axes.legend(loc="lower left", bbox_to_anchor=(-0.14, 1.0), ncols=4)

@@ -1,0 +1,1 @@
+"""Timings against peers, accuracies, and the experiments of the gfNN paper."""

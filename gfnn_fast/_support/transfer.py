@@ -1,0 +1,75 @@
+"""Downloading one file over HTTP. A busy server is asked again, and a cut transfer goes on."""
+
+import time
+from http import HTTPStatus
+from typing import BinaryIO
+
+import requests
+
+from gfnn_fast._support.progress import Advance, portion
+
+_PAUSES = (1, 3, 9, 27)  # Seconds to wait before each further attempt.
+_TIMEOUT_SECONDS = 30
+_BLOCK_BYTES = 1 << 16
+_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)  # With these, a later attempt may succeed.
+
+
+def transfer(address: str, file: BinaryIO, advance: Advance) -> None:
+    """Write the file at `address`, or raise an OSError that says what the server answered."""
+    download, pauses = _Download(address, file), iter(_PAUSES)
+    with portion(advance, 1) as report:
+        while True:
+            try:
+                return download.attempt(report)
+            except requests.RequestException as error:
+                pause = next(pauses, None)
+                if pause is None or not download.may_succeed_after(error):
+                    raise OSError(_cause(error)) from error
+                time.sleep(pause)
+
+
+class _Download:
+    def __init__(self, address: str, file: BinaryIO) -> None:
+        self._address, self._file = address, file
+        self._was_answered = False
+        self._version: str | None = None  # The server's mark of the file that is partly written.
+
+    def attempt(self, report: Advance) -> None:
+        # Ranges count the bytes as they are sent, so those must be the file's own.
+        headers = {"Accept-Encoding": "identity"}
+        if self._version:
+            # If the file has changed meanwhile, the server sends it whole (RFC 9110, 13.1.5).
+            headers |= {"Range": f"bytes={self._file.tell()}-", "If-Range": self._version}
+        with requests.get(
+            self._address, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS
+        ) as response:
+            self._was_answered = True
+            response.raise_for_status()
+            if response.status_code != HTTPStatus.PARTIAL_CONTENT:
+                self._file.seek(0)
+                self._file.truncate()
+                self._version = response.headers.get("ETag", response.headers.get("Last-Modified"))
+            length = response.headers.get("Content-Length", "")
+            size = self._file.tell() + int(length) if length.isdecimal() else 0
+            for block in response.iter_content(_BLOCK_BYTES):
+                self._file.write(block)
+                report(self._file.tell() / size if size else 0)
+
+    def may_succeed_after(self, error: requests.RequestException) -> bool:
+        """A machine without a network is told so at once, and not after every pause."""
+        if isinstance(error, requests.HTTPError) and error.response is not None:
+            return error.response.status_code in _PASSING_STATUSES
+        return self._was_answered or isinstance(_root(error), ConnectionResetError | TimeoutError)
+
+
+def _cause(error: requests.RequestException) -> str:
+    if isinstance(error, requests.HTTPError) and error.response is not None:
+        return f"the server answered {error.response.status_code} {error.response.reason}"
+    return f"the connection failed: {_root(error)}"
+
+
+def _root(error: BaseException) -> BaseException:
+    """The error that the HTTP libraries have wrapped in several of their own."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return error
