@@ -4,7 +4,7 @@ BIN := $(CURDIR)/.venv/bin
 CPP_FILES := $(wildcard cpp/*/*.cpp cpp/*/*.h)
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test lint benchmark sanitize sanitize-threads packages
+.PHONY: demo test lint docs benchmark sanitize sanitize-threads packages lowest arm
 
 demo: .venv/built
 	$(BIN)/gfnn demo
@@ -19,6 +19,9 @@ lint: .venv/built
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
 
+docs: .venv/installed
+	$(BIN)/mkdocs build
+
 benchmark: .venv/built
 	$(BIN)/pytest benchmarks --benchmark-columns=median,rounds
 
@@ -30,6 +33,12 @@ sanitize-threads: .venv/built
 
 packages: .venv/built
 	bash .ci/packages
+
+lowest: .venv/installed
+	bash .ci/lowest
+
+arm: .venv/installed
+	bash .ci/arm
 
 .venv/installed: requirements-dev.txt
 	$(PYTHON) -m venv .venv

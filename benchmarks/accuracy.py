@@ -1,4 +1,4 @@
-"""Print the accuracy table of docs/learning.md, and exit with 1 if a floor is missed.
+"""Print the accuracy table of docs/accuracy.md, and exit with 1 if a floor is missed.
 
     python -m benchmarks.accuracy [--models auto gcn] [--data cora texas] [--runs 10]
 

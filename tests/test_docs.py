@@ -1,29 +1,89 @@
-"""The manual's Python examples run, and its links lead somewhere."""
+"""The manual's examples run and print what it shows, and the reference explains every argument."""
 
+import doctest
+import inspect
+import pkgutil
 import re
-from pathlib import Path
 
+import numpy as np
 import pytest
+import typer
 
-ROOT = Path(__file__).parent.parent
-PAGES = {page.name: page for page in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]}
+import gfnn_fast as gf
+from gfnn_fast.cli import app
+from tests.manual import PAGES, ROOT, blocks, commands, examples, run
+
+FRACTION = r"-?\d+\.\d+%?"
+# Training follows the last bits of its sums, so these lines differ from one machine to the next.
+UNSTEADY_LINE = r"(?m)^(chose .*|.* s a run|.* is flagged from .*)$"
 
 
-def examples(page):
-    return re.findall(
-        r"^```python\n(.*?)^```", PAGES[page].read_text("utf-8"), re.DOTALL | re.MULTILINE
-    )
+def page_name(page):
+    return str(page.relative_to(ROOT))
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)))
-def test_examples_run(page, tmp_path, monkeypatch):
+def words_and_fractions(printed):
+    printed = re.sub(UNSTEADY_LINE, "", printed)
+    found = re.findall(FRACTION, printed)
+    fractions = [float(one[:-1]) / 100 if one.endswith("%") else float(one) for one in found]
+    return re.sub(FRACTION, " _ ", printed).split(), fractions
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=page_name)
+def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    namespace = {}
-    for example in examples(page):
-        exec(compile(example, page, "exec"), namespace)
+    for block, printed in run(page):
+        words, fractions = words_and_fractions(printed)
+        shown_words, shown_fractions = words_and_fractions(block["output"] or "")
+        assert words == shown_words
+        # The same goes for scores, which rest on a few hundred test nodes.
+        assert fractions == pytest.approx(shown_fractions, rel=0.15, abs=0.05)
 
 
-@pytest.mark.parametrize("page", PAGES)
+def test_every_command_that_is_shown_has_valid_options():
+    shown = [one for page in PAGES for block in blocks(page) for one in commands(block)]
+    known = typer.main.get_command(app).commands
+    assert {name for name, *_ in shown} >= known.keys()
+    for name, *arguments in shown:
+        if name in known and "-h" not in arguments:
+            known[name].make_context(name, arguments)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=page_name)
 def test_links_exist(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", PAGES[page].read_text("utf-8"))
-    assert [target for target in targets if not (PAGES[page].parent / target).exists()] == []
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def referenced():
+    """The name of everything that the reference has an entry for."""
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    entries = re.findall(
+        r"^::: (\S+)(?:\n    options:\n      members: \[(.*?)\])?", text, re.M | re.S
+    )
+    for name, members in entries:
+        yield name
+        yield from (f"{name}.{member}" for member in re.findall(r"\w+", members))
+
+
+def test_the_reference_has_every_public_name():
+    listed = [pkgutil.resolve_name(name) for name in referenced()]
+    for package in gf, gf.filters, gf.datasets, gf.diagnostics, gf.learning, gf.integrations.pyg:
+        public = filter(callable, (getattr(package, name) for name in package.__all__))
+        assert [one for one in public if one not in listed] == []
+
+
+@pytest.mark.parametrize("name", list(referenced()))
+def test_an_entry_explains_each_argument_and_its_example_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    entry = pkgutil.resolve_name(name)
+    text = inspect.getdoc(entry)
+    assert text
+    # Users do not build results or errors, and those list their attributes instead.
+    is_built = "Args:" in text or "Examples:" in text
+    if inspect.isroutine(entry) or (inspect.isclass(entry) and is_built):
+        explained = text + (inspect.getdoc(entry.__init__) if inspect.isclass(entry) else "")
+        arguments = inspect.signature(entry).parameters.keys() - {"self"}
+        assert arguments <= set(re.findall(r"(?m)^    \**(\w+): ", explained))
+    example = doctest.DocTestParser().get_doctest(text, {"gf": gf, "np": np}, name, None, 0)
+    assert doctest.DocTestRunner().run(example).failed == 0

@@ -16,6 +16,7 @@ _MAX_THREADS = 1024
 _ADDITIONS_PER_THREAD = 1 << 19  # The work that repays starting a thread.
 
 ALWAYS_FREE = 1 << 24  # A job of this many bytes is not worth asking the system about.
+SHARE_OF_FREE = 0.8  # What a job may take of the free memory, unless the caller gives a bound.
 
 
 class NotEnoughMemoryError(ValueError, MemoryError):

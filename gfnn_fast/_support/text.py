@@ -23,6 +23,11 @@ def listed(items: Sequence[Any], limit: int = 6) -> str:
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
 
 
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """Such as "1 edge" or "1,200 edges"."""
+    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
+
+
 def escaped(cell: object) -> object:
     """The cell, behind an apostrophe where a spreadsheet would run it as a formula."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

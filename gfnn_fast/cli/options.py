@@ -18,7 +18,7 @@ import numpy as np
 import typer
 
 from gfnn_fast._engine.norms import Norm
-from gfnn_fast._support.text import printable
+from gfnn_fast._support.text import counted, printable
 from gfnn_fast.cli.memory import Bound
 from gfnn_fast.learning.settings import Hyperparameters
 from gfnn_fast.reading import Encoding, Options, Reading, flag
@@ -189,12 +189,7 @@ def load_data(
             f"every labelled node of {data.name} is {data.class_names[0]!r}, so there is nothing "
             "to learn; an empty cell means unlabelled, so write out the other class too"
         )
-    facts = [f"{data.num_features:,} features"] if data.num_features else []
-    if data.num_classes:
-        facts.append(f"{data.num_classes:,} {'labels a node' if data.multi_label else 'classes'}")
-    facts += ["values to predict"] if data.task == "regression" else []
-    facts += ["multi-label"] * data.multi_label + ["inductive"] * data.inductive
-    report_graph(data.name, data.graph, facts)
+    report_graph(data.name, data.graph, data.facts())
     return data
 
 
@@ -210,13 +205,21 @@ def load_graph(source: Source, bound: Bound | None = None, **overrides: Any) -> 
 
 
 def report_graph(name: str, graph: "Graph", facts: list[str]) -> None:
-    cleaning, one_way = graph.cleaning, graph.one_way_edges
-    edges = f"{graph.num_edges:,} {'directed edges' if graph.is_directed else 'edges'}"
+    cleaning, one_way = (
+        graph.cleaning,
+        "without a reverse" if graph.is_directed else "made undirected",
+    )
+    edges = counted(graph.num_edges, "directed edge" if graph.is_directed else "edge")
+    isolated = int(np.count_nonzero((graph.degrees == 0) & (graph.out_degrees == 0)))
+    changes = [
+        f"{counted(cleaning.repeats_merged, 'repeat')} merged",
+        f"{counted(cleaning.loops_dropped, 'loop')} dropped",
+        f"{counted(graph.one_way_edges, 'edge')} {one_way}",
+        counted(isolated, "isolated node"),
+    ]
     lines = [
-        ", ".join([f"{name}: {graph.num_nodes:,} nodes", edges, *facts]),
-        f"{cleaning.repeats_merged:,} repeats merged, {cleaning.loops_dropped:,} loops dropped, "
-        f"{one_way:,} edges {'without a reverse' if graph.is_directed else 'made undirected'}, "
-        f"{np.count_nonzero((graph.degrees == 0) & (graph.out_degrees == 0)):,} isolated nodes",
+        ", ".join([f"{name}: {counted(graph.num_nodes, 'node')}", edges, *facts]),
+        ", ".join(changes),
         *(graph.reading.lines() if graph.reading else ()),
     ]
     print("\n  ".join(map(printable, lines)), file=sys.stderr)

@@ -64,13 +64,13 @@ def check_array_output(path: Path, source: Source, *others: Path) -> None:
 
 
 def _check_no_input(outputs: list[Path], source: Source, *others: Path) -> None:
-    from gfnn_fast.datasets.array_ids import paths_beside
+    from gfnn_fast.datasets.array_ids import ARRAY_SUFFIXES, paths_beside
     from gfnn_fast.datasets.folders import folder_inputs
 
     inputs = [*source.paths, *others]
     if source.data is not None and Path(source.data).is_dir():
         inputs += folder_inputs(Path(source.data))
-    arrays = [one for one in inputs if one.suffix.lower() in (".npy", ".npz", ".zarr")]
+    arrays = [one for one in inputs if one.suffix.lower() in ARRAY_SUFFIXES]
     inputs += [beside for array in arrays for beside in paths_beside(array)]
     for output in filter(Path.exists, outputs):
         for one in filter(Path.exists, inputs):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gfnn_fast._support.resources import thread_count
+from gfnn_fast._support.text import counted
 from gfnn_fast.cli.memory import Bound, MemoryOption
 from gfnn_fast.cli.options import (
     DeviceOption,
@@ -111,7 +112,7 @@ def _as_table(data: "Dataset", result: "Evaluation") -> str:
     seconds = sum(run.seconds for run in result.runs) / count
     lines = [
         f"{result.best.model} on {data.name}{' (synthetic data)' * data.synthetic}: "
-        f"{count} run{'s' * (count > 1)}, {seconds:.1f} s a run"
+        f"{counted(count, 'run')}, {seconds:.1f} s a run"
     ]
     if list(chosen) != [result.best.model]:
         lines.append("chose " + ", ".join(f"{name} {share:.0%}" for name, share in chosen.items()))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gfnn_fast._support.arguments import one_of
 from gfnn_fast._support.features import check_finite, feature_matrix
+from gfnn_fast._support.text import counted
 from gfnn_fast.data.labels import are_values, checked_labels, labelled
 from gfnn_fast.data.splits import Split, drawn_split
 from gfnn_fast.graph import Graph, check_graph
@@ -55,7 +56,7 @@ class Dataset:
     Examples:
         >>> graph = gf.Graph.from_edges([0, 1, 2], [1, 2, 3])
         >>> gf.Dataset(graph, np.eye(4), [0, 0, 1, -1], class_names=["art", "law"])
-        Dataset(4 nodes, 3 edges, 4 features, 2 classes)
+        Dataset(Graph(4 nodes, 3 edges), 4 features, 2 classes)
     """
 
     graph: Graph
@@ -158,14 +159,20 @@ class Dataset:
             return self.features
         return self.table.encoded(encoding)
 
+    def facts(self) -> list[str]:
+        """The features and the kind of target, in a few words each."""
+        facts = [counted(self.num_features, "feature")] if self.num_features else []
+        if self.task == "regression":
+            facts.append("values to predict")
+        elif self.multi_label:
+            facts.append(f"{self.num_classes:,} labels a node")
+        elif self.num_classes:
+            facts.append(counted(self.num_classes, "class", "classes"))
+        return [*facts, "inductive"] if self.inductive else facts
+
     def __repr__(self) -> str:
-        target = "values" if self.task == "regression" else f"{self.num_classes:,} classes"
-        target = f"{self.num_classes:,} labels a node" if self.multi_label else target
-        edges = "directed edges" if self.graph.is_directed else "edges"
-        return (
-            f"Dataset({f'{self.name!r}, ' if self.name else ''}{self.graph.num_nodes:,} nodes, "
-            f"{self.graph.num_edges:,} {edges}, {self.num_features:,} features, {target})"
-        )
+        parts = [repr(self.name), repr(self.graph), *self.facts()]
+        return f"Dataset({', '.join(parts if self.name else parts[1:])})"
 
 
 def _checked_features(given: Any, num_nodes: int) -> Features:

@@ -27,7 +27,7 @@ from gfnn_fast.datasets.tables.ids import Ids, ids_from_text
 from gfnn_fast.graph import Graph
 from gfnn_fast.graph.ids import side_id, split_side_ids
 
-_ARRAY_SUFFIXES = (".npy", ".npz", ".zarr")
+ARRAY_SUFFIXES = (".npy", ".npz", ".zarr")
 _STRETCHES, _CELLS_PER_STRETCH = 16, 1 << 20  # The rows behind a fingerprint.
 _ROWS_PER_BLOCK, _BLOCK_BYTES = 1 << 14, 1 << 20
 _TWO_SIDED = ["side", "id"]
@@ -93,7 +93,7 @@ def check_ids_writable(array_path: Path) -> None:
         return
     check_writable(path)
     seal = _seal(array_path)
-    owners = [seal["suffix"]] if seal else _ARRAY_SUFFIXES
+    owners = [seal["suffix"]] if seal else ARRAY_SUFFIXES
     for twin in (array_path.with_suffix(suffix) for suffix in owners):
         if twin != array_path and twin.exists():
             raise DataError(f"{array_path} would share {path.name} with {twin.name}; rename it")
@@ -143,7 +143,7 @@ def _seal(array_path: Path) -> dict[str, str] | None:
 
 def _stored_seal(seal_path: Path) -> dict[str, str]:
     seal = read_json(seal_path)
-    if seal.keys() != {"suffix", "array", "ids"} or seal["suffix"] not in _ARRAY_SUFFIXES:
+    if seal.keys() != {"suffix", "array", "ids"} or seal["suffix"] not in ARRAY_SUFFIXES:
         raise DataError(f"{seal_path} is not the seal of an array's ids; give it another name")
     return seal
 

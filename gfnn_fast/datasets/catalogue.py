@@ -2,15 +2,16 @@
 
 from pathlib import Path
 
+from gfnn_fast.datasets.layouts import planetoid
+
 _PLANETOID = "https://github.com/kimiyoung/planetoid/raw/master/data/"
 _HETEROPHILOUS = "https://github.com/yandex-research/heterophilous-graphs/raw/main/data/"
 _BENCHMARK = "https://github.com/shchur/gnn-benchmark/raw/master/data/npz/"
 _OGB = "https://snap.stanford.edu/ogb/data/nodeproppred/"
-_PLANETOID_PARTS = ("allx", "ally", "tx", "ty", "y", "test.index", "graph")
 
 ADDRESSES: dict[str, tuple[str, ...]] = {
     **{
-        name: tuple(f"{_PLANETOID}ind.{name}.{part}" for part in _PLANETOID_PARTS)
+        name: tuple(f"{_PLANETOID}ind.{name}.{part}" for part in planetoid.PARTS)
         for name in ("cora", "citeseer", "pubmed")
     },
     **{

@@ -83,7 +83,7 @@ def load_dataset(source: Any, *, seed: int = 0, progress: bool = True, **options
 
     Examples:
         >>> gf.load_dataset("ba-high")
-        Dataset('ba-high', 200 nodes, 1,900 edges, 50 features, 2 classes)
+        Dataset('ba-high', Graph(200 nodes, 1,900 edges), 50 features, 2 classes)
     """
     if not isinstance(source, str | Path):
         return read_tables(source, **options)

@@ -15,6 +15,7 @@ from gfnn_fast import _native
 from gfnn_fast._support.arguments import node_positions
 from gfnn_fast._support.resources import ALWAYS_FREE, parse_size
 from gfnn_fast._support.scratch import blocks, is_too_large, spooled
+from gfnn_fast._support.text import counted
 from gfnn_fast.graph import file
 from gfnn_fast.graph.adjacency import (
     Adjacency,
@@ -154,7 +155,7 @@ class Graph:
 
         Examples:
             >>> gf.Graph.from_scipy(np.array([[0, 2], [0, 0]]), directed=True)
-            Graph(2 nodes, 1 edges, directed, weighted)
+            Graph(2 nodes, 1 edge, directed, weighted)
         """
         ids = None if node_ids is None else checked_ids(node_ids, matrix.shape[0])
         builder = Builder(self_loops, merge, ids, directed)
@@ -310,7 +311,8 @@ class Graph:
     def __repr__(self) -> str:
         directed = ", directed" if self.is_directed else ""
         weighted = "" if self.weights is None else ", weighted"
-        return f"Graph({self.num_nodes:,} nodes, {self.num_edges:,} edges{directed}{weighted})"
+        sizes = f"{counted(self.num_nodes, 'node')}, {counted(self.num_edges, 'edge')}"
+        return f"Graph({sizes}{directed}{weighted})"
 
 
 def check_graph(graph: object) -> None:

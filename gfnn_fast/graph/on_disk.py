@@ -20,6 +20,7 @@ from gfnn_fast._support.arguments import in_range, whole_number, whole_numbers
 from gfnn_fast._support.files import require_disk, temporary_folder
 from gfnn_fast._support.progress import Advance
 from gfnn_fast._support.resources import (
+    SHARE_OF_FREE,
     available_memory,
     over_bound,
     require_memory,
@@ -39,7 +40,6 @@ _LARGEST_SHELF_BYTES = 1 << 30  # A larger shelf is sorted no faster.
 # A pair is on two shelves, and becomes two entries of the result and two of its plan.
 _DISK_BYTES_PER_PAIR = 24, 56
 _DISK_BYTES_PER_NODE = 56
-_SHARE_OF_FREE = 0.8
 _PAIRS_PER_BLOCK = 1 << 18
 _BYTES_PER_BLOCK_PAIR = 128  # With ample room, since a larger block gains nothing.
 
@@ -54,7 +54,7 @@ class Room(NamedTuple):
     @classmethod
     def within(cls, memory: int | None, folder: Path | None = None) -> "Room":
         """By default it follows the free memory, and scratch files go to the temporary folder."""
-        bound = int(_SHARE_OF_FREE * available_memory()) if memory is None else memory
+        bound = int(SHARE_OF_FREE * available_memory()) if memory is None else memory
         return cls(bound, folder or temporary_folder())
 
     def require_memory(self, needed: int, job: str) -> None:

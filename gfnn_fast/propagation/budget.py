@@ -13,6 +13,7 @@ from gfnn_fast._engine.layouts import Layout
 from gfnn_fast._support.features import is_sparse
 from gfnn_fast._support.resources import (
     ALWAYS_FREE,
+    SHARE_OF_FREE,
     NotEnoughMemoryError,
     available_memory,
     format_size,
@@ -21,7 +22,6 @@ from gfnn_fast._support.resources import (
 from gfnn_fast.propagation.destinations import Target, is_on_disk
 from gfnn_fast.propagation.job import Job
 
-_SHARE_OF_FREE = 0.8  # What a job may take of the free memory, unless the caller gives a bound.
 _STRIPS_TO_CONVERT = 3  # Making a strip dense and of the kernel's type takes up to three copies.
 _WIDEST_INDEX_BYTES = 8
 
@@ -53,7 +53,7 @@ def choose_schedule(job: Job, targets: Sequence[Target]) -> Schedule:
         return option.bytes - (edges.plan_bytes(option.layout) if is_built else 0)
 
     available, candidates = available_memory(), [fastest, *options]
-    share = _SHARE_OF_FREE if memory is None else 1.0
+    share = SHARE_OF_FREE if memory is None else 1.0
     for option in candidates:
         if new_bytes(option) <= share * (available - demand.held_bytes):
             return option

@@ -1,5 +1,6 @@
 """The finding about direction in words. Each function takes the summary's `direction`."""
 
+from gfnn_fast._support.text import counted
 from gfnn_fast.report.summary import Summary
 
 HEADLINES = {
@@ -44,9 +45,9 @@ def advice(direction: Summary) -> str:
 
 def counts(direction: Summary) -> list[tuple[str, str]]:
     return [
-        ("Without a reverse", _count(direction["one_way_edges"], "edge")),
-        ("Sources", f"{_count(direction['sources'], 'node')} with outgoing edges only"),
-        ("Sinks", f"{_count(direction['sinks'], 'node')} with incoming edges only"),
+        ("Without a reverse", counted(direction["one_way_edges"], "edge")),
+        ("Sources", f"{counted(direction['sources'], 'node')} with outgoing edges only"),
+        ("Sinks", f"{counted(direction['sinks'], 'node')} with incoming edges only"),
     ]
 
 
@@ -62,7 +63,3 @@ def comparison(direction: Summary) -> list[tuple[str, str, str]]:
         lead = "{lead:+z.3f} ± {lead_stderr:.3f}".format(**prediction[key])
         rows.append((name, skill, "" if key == "undirected" else lead))
     return rows
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

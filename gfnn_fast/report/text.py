@@ -2,6 +2,7 @@
 
 import textwrap
 
+from gfnn_fast._support.text import counted
 from gfnn_fast.report import direction
 from gfnn_fast.report.summary import Summary
 
@@ -113,4 +114,4 @@ def _percent(share: float) -> str:
 
 
 def _hops(count: int) -> str:
-    return f"{count} hop{'s' * (count != 1)}"
+    return counted(count, "hop")

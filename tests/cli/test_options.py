@@ -40,8 +40,8 @@ def test_loading_says_what_it_did_on_standard_error(files, capsys):
     printed = capsys.readouterr()
     assert not printed.out
     assert printed.err.splitlines() == [
-        "n.csv: 4 nodes, 2 edges, 1 features, 2 classes",
-        "  1 repeats merged, 1 loops dropped, 1 edges made undirected, 1 isolated nodes",
+        "n.csv: 4 nodes, 2 edges, 1 feature, 2 classes",
+        "  1 repeat merged, 1 loop dropped, 1 edge made undirected, 1 isolated node",
         "  read as undirected edge list with --label topic --id-column id --source-column from "
         "--target-column to --unweighted --no-bipartite",
         f"  {files['nodes'][0]}: cells are separated by ','",

@@ -13,12 +13,12 @@ from torch_geometric.data import Data
 from gfnn_fast._support.arguments import in_range, whole_numbers
 from gfnn_fast.data import Dataset, Split
 from gfnn_fast.data.labels import has_fractions, label_array
+from gfnn_fast.data.splits import PARTS
 from gfnn_fast.graph import Graph, Merge, SelfLoops
 from gfnn_fast.graph.building import AsymmetryError, Builder, Built, checked_size
 from gfnn_fast.graph.graph import assemble
 from gfnn_fast.graph.weights import rounding_of
 
-_PARTS = ("train", "val", "test")
 # Even float64 weights may have been computed in float32, for each direction, as gcn_norm does.
 _LEAST_ROUNDING = 1e-6
 _MOST_SPREADS_FROM_ZERO = 1000  # Within this, float32 keeps four digits of a spread.
@@ -131,10 +131,10 @@ def from_pyg(
     if task != "regression" and not has_fractions(labels):
         labels = np.nan_to_num(labels, nan=-1)
     splits = []
-    if any(f"{part}_mask" in data for part in _PARTS):
+    if any(f"{part}_mask" in data for part in PARTS):
         masks = [
             _array(data[f"{part}_mask"]).reshape(nodes, -1) if f"{part}_mask" in data else False
-            for part in _PARTS
+            for part in PARTS
         ]
         columns = (mask.T for mask in np.broadcast_arrays(*masks))
         splits = [Split(*map(np.flatnonzero, parts)) for parts in zip(*columns, strict=True)]
@@ -160,7 +160,7 @@ def to_pyg(data: Dataset) -> Any:
         result.task = data.task
     if graph.weights is not None:
         result.edge_weight = torch.tensor(matrix.data, dtype=torch.float32, device="cpu")
-    for part in _PARTS if data.splits else ():
+    for part in PARTS if data.splits else ():
         mask = np.zeros((graph.num_nodes, len(data.splits)), bool)
         for column, split in enumerate(data.splits):
             mask[getattr(split, part), column] = True
