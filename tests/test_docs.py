@@ -81,7 +81,7 @@ def test_an_entry_explains_each_argument_and_its_example_runs(name, tmp_path, mo
     assert text
     # Users do not build results or errors, and those list their attributes instead.
     is_built = "Args:" in text or "Examples:" in text
-    if inspect.isroutine(entry) or (inspect.isclass(entry) and is_built):
+    if callable(entry) and (is_built or not inspect.isclass(entry)):
         explained = text + (inspect.getdoc(entry.__init__) if inspect.isclass(entry) else "")
         arguments = inspect.signature(entry).parameters.keys() - {"self"}
         assert arguments <= set(re.findall(r"(?m)^    \**(\w+): ", explained))

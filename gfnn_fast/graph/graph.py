@@ -221,7 +221,7 @@ class Graph:
 
     @cached_property
     def num_edges(self) -> int:
-        """An undirected pair counts once, and so does a kept loop."""
+        """The number of edges. An undirected pair counts once, and so does a kept loop."""
         return self.indices.size if self.is_directed else count_edges(self.adjacency)
 
     @cached_property

@@ -27,11 +27,11 @@ def test_a_command_gets_the_data_options_beside_its_own():
     def command(source: Source, runs: int = 1) -> None:
         calls.append((source.data, source.options, runs))
 
-    for line in ("cora", "--label a --label b --no-header --merge sum --runs 3"):
+    for line in ("cora", "texas --label a --label b --no-header --merge sum --runs 3"):
         assert CliRunner().invoke(app, line).exit_code == 0
     assert calls == [
         ("cora", {}, 1),
-        (None, {"label": ["a", "b"], "merge": "sum", "header": False}, 3),
+        ("texas", {"label": ["a", "b"], "merge": "sum", "header": False}, 3),
     ]
 
 

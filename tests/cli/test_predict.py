@@ -88,7 +88,7 @@ def test_multi_label_data_gets_a_column_for_each_label(tables, capsys):
     ("model", "options", "message"),
     [
         ("edges.csv", [], "no gfnn-fast model"),
-        ("absent", [], "No such file"),
+        ("absent", [], "does not exist"),
         ("m", ["--only", "nobody"], "nobody"),
         ("m", ["-o", "m"], "is an input"),
         ("m", ["-o", "out.parquet"], "as CSV"),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gfnn_fast.datasets import load_dataset, read_graph
-from gfnn_fast.datasets.downloads import checksums
+from gfnn_fast.datasets.catalogue import checksums
 from tests.datasets.views import classes, dense, pairs, parts, weights
 
 # nodes, edges, components, features, classes
@@ -114,9 +114,13 @@ def test_humloc_is_multi_label_and_keeps_its_protein_names(data_dir):
 
 
 def test_every_checksum_is_that_of_a_published_file(data_dir):
-    for name, checksum in checksums().items():
-        (path,) = data_dir.rglob(name)
-        assert hashlib.sha256(path.read_bytes()).hexdigest() == checksum
+    at_hand = {name: [*data_dir.rglob(name.partition("/")[2])] for name in checksums()}
+    assert [name for name, paths in at_hand.items() if not paths] == [
+        "squirrel-filtered/squirrel_filtered.npz"
+    ]
+    for name, paths in at_hand.items():
+        for path in paths:
+            assert hashlib.sha256(path.read_bytes()).hexdigest() == checksums()[name]
 
 
 @pytest.mark.parametrize(
