@@ -5,6 +5,8 @@ from http import HTTPStatus
 from typing import BinaryIO
 
 import requests
+from requests.exceptions import ChunkedEncodingError
+from urllib3.exceptions import MaxRetryError
 
 from gfnn_fast._support.progress import Advance, portion
 
@@ -12,6 +14,7 @@ _PAUSES = (1, 3, 9, 27)  # Seconds to wait before each further attempt.
 _TIMEOUT_SECONDS = 30
 _BLOCK_BYTES = 1 << 16
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)  # With these, a later attempt may succeed.
+_BROKEN_TRANSFER = (requests.ConnectionError, requests.Timeout, ChunkedEncodingError)
 
 
 def transfer(address: str, file: BinaryIO, advance: Advance) -> None:
@@ -48,7 +51,7 @@ class _Download:
             if response.status_code != HTTPStatus.PARTIAL_CONTENT:
                 self._file.seek(0)
                 self._file.truncate()
-                self._version = response.headers.get("ETag", response.headers.get("Last-Modified"))
+                self._version = _version_of(response)
             length = response.headers.get("Content-Length", "")
             size = self._file.tell() + int(length) if length.isdecimal() else 0
             for block in response.iter_content(_BLOCK_BYTES):
@@ -59,17 +62,22 @@ class _Download:
         """A machine without a network is told so at once, and not after every pause."""
         if isinstance(error, requests.HTTPError) and error.response is not None:
             return error.response.status_code in _PASSING_STATUSES
-        return self._was_answered or isinstance(_root(error), ConnectionResetError | TimeoutError)
+        is_unreachable = not self._was_answered and _failed_connection(error) is not None
+        return isinstance(error, _BROKEN_TRANSFER) and not is_unreachable
+
+
+def _version_of(response: requests.Response) -> str | None:
+    """If-Range may not hold a weak tag, which is one that starts with W/."""
+    tag = response.headers.get("ETag", "W/")
+    return response.headers.get("Last-Modified") if tag.startswith("W/") else tag
+
+
+def _failed_connection(error: requests.RequestException) -> Exception | None:
+    """Why no connection could be made at all, if that is what went wrong."""
+    return next((one.reason for one in error.args if isinstance(one, MaxRetryError)), None)
 
 
 def _cause(error: requests.RequestException) -> str:
     if isinstance(error, requests.HTTPError) and error.response is not None:
         return f"the server answered {error.response.status_code} {error.response.reason}"
-    return f"the connection failed: {_root(error)}"
-
-
-def _root(error: BaseException) -> BaseException:
-    """The error that the HTTP libraries have wrapped in several of their own."""
-    while inner := error.__cause__ or error.__context__:
-        error = inner
-    return error
+    return f"the connection failed: {_failed_connection(error) or error}"

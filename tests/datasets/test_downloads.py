@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import socket
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -137,6 +138,15 @@ def test_a_failure_shows_its_cause_and_keeps_nothing(mirror, reddit, mishaps, at
         load_dataset("reddit", progress=False)
     assert len(mirror.asked) == attempts
     assert not list((mirror.cache / "reddit").iterdir())
+
+
+def test_a_server_that_was_never_reached_is_not_waited_for(monkeypatch):
+    monkeypatch.setattr(transfer.time, "sleep", lambda seconds: pytest.fail("it waited"))
+    with socket.socket() as deaf:  # It holds a port of our own, and accepts no connection.
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("GFNN_MIRROR", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        with pytest.raises(DataError, match="Connection refused"):
+            load_dataset("reddit", progress=False)
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ class Workspace:
     """Hands out float32 arrays in memory until their share is spent, and mapped ones after that."""
 
     def __init__(self, memory: int | None = None) -> None:
-        self._memory, self._held, self.mapped_bytes = memory, 0, 0
+        self._memory, self._held = memory, 0
         if memory is None:
             self._share = _ARRAYS_SHARE_OF_FREE * available_memory()
         else:
@@ -36,7 +36,6 @@ class Workspace:
         if self._held + size <= self._share:
             self._held += size
             return np.empty((rows, columns), np.float32)
-        self.mapped_bytes += size
         return scratch_array(temporary_folder(), (rows, columns), np.float32)
 
     def for_filter(self, graph: Graph, x: Any) -> int | None:
