@@ -1,5 +1,6 @@
 """`--memory` bounds a command's whole process, whereas `memory=` bounds one step's own work."""
 
+import ctypes
 import importlib
 import math
 from collections.abc import Iterator
@@ -17,6 +18,9 @@ from gfnn_fast._support.resources import (
     parse_size,
 )
 
+_M_MMAP_THRESHOLD = -3  # From <malloc.h>. A larger block goes back to the system when it is freed.
+_LARGEST_KEPT_BLOCK = 1 << 20
+
 MemoryOption = Annotated[
     str | None, typer.Option(help="Bound on the memory that is not mapped from files, such as 4GB.")
 ]
@@ -30,6 +34,8 @@ class Bound:
 
     def __init__(self, memory: str | None) -> None:
         self._bound = None if memory is None else parse_size(memory)
+        if memory is not None:
+            _return_freed_memory()
         importlib.import_module("gfnn_fast.datasets")  # The readers are part of the program.
         self._program = _held() + ALWAYS_FREE  # The addition is for threads and small buffers.
 
@@ -55,6 +61,12 @@ class Bound:
             raise NotEnoughMemoryError(
                 f"{error}. With the rest of the process, --memory {enough} will do for this step"
             ) from None
+
+
+def _return_freed_memory() -> None:
+    """Glibc keeps freed blocks of up to 32 MB for later, which would count against the bound."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, _LARGEST_KEPT_BLOCK)
 
 
 def _held() -> int:

@@ -78,12 +78,10 @@ def predict(
     with bound.step(LEAST_BYTES_PER_NODE * data.graph.num_nodes) as working:
         estimator.memory = working
         found, objective = estimator.prediction(data, nodes), estimator.objective
-    if found.lacks_labels:
-        print(
-            "  no label is known here, so the model used its blend without labels", file=sys.stderr
-        )
-    elif estimator.fitted.model.with_labels:
-        print(f"  using {estimator.labels_found(data):,} known labels", file=sys.stderr)
+    for caution in found.cautions:
+        print(f"  {caution}", file=sys.stderr)
+    if known := estimator.labels_found(data):
+        print(f"  using {known:,} known labels", file=sys.stderr)
     with text_output(output) as file:
         lines = _lines(data.graph, nodes, found, objective, probabilities)
         csv.writer(file).writerows(map(escaped, line) for line in lines)

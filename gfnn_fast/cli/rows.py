@@ -11,7 +11,9 @@ import gfnn_fast as gf
 LABELLED_ROWS = ("labelled", "train", "val", "test")
 RowsOption = Annotated[
     str | None,
-    typer.Option(help="Keep only these: labelled, train, val, test, or the ids in a .npy file."),
+    typer.Option(
+        help="Keep these: labelled, unlabelled, train, val, test, or the ids in a .npy file."
+    ),
 ]
 
 
@@ -23,8 +25,10 @@ def rows_named(rows: str | None, graph: "gf.Graph", data: "gf.Dataset | None") -
         return None
     if rows.endswith(".npy"):
         return graph.index_of(map_npy(Path(rows)).ravel())
+    if rows == "unlabelled" and data is not None:
+        return np.flatnonzero(~data.labelled)
     if rows not in LABELLED_ROWS or data is None:
-        words = "" if data is None else f"{', '.join(LABELLED_ROWS)} or "
+        words = "" if data is None else f"unlabelled, {', '.join(LABELLED_ROWS)} or "
         raise ValueError(f"--rows takes {words}a .npy file of ids, not {rows!r}")
     if rows != "labelled" and not data.splits:
         raise ValueError(

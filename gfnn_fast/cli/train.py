@@ -68,7 +68,7 @@ def train(
     import torch
 
     from gfnn_fast.learning import NodeClassifier, evaluate
-    from gfnn_fast.learning.inputs.workspace import LEAST_BYTES_PER_NODE
+    from gfnn_fast.learning.recipes.named import least_bytes
 
     options: dict[str, Any] = {"use_labels": use_labels, "device": device, "memory": memory}
     options |= hyperparameters
@@ -76,7 +76,7 @@ def train(
     torch.set_num_threads(thread_count(threads))
     bound = Bound(memory)
     data = load_data(source, need_features=False, bound=bound)
-    with bound.step(LEAST_BYTES_PER_NODE * data.graph.num_nodes) as working:
+    with bound.step(least_bytes(model, data, hyperparameters)) as working:
         options["memory"] = working
         result = evaluate(data, model, runs=runs, seed=seed, progress=True, **options)
     if save is not None:
@@ -136,5 +136,13 @@ def _cell(name: str, score: dict[str, float] | None, spread: bool) -> str:
     if score is None:
         return "-"
     if name in _PLAIN_NUMBERS:
-        return f" {score['mean']:.4g}" + f" +/- {score['std']:.2g}" * spread
+        mean, std = (_plain(score[part], name) for part in ("mean", "std"))
+        return f" {mean} +/- {std}" if spread else f" {mean}"
     return f"{score['mean']:.1%}" + f" +/- {100 * score['std']:.1f}" * spread
+
+
+def _plain(value: float, name: str) -> str:
+    """R2 has a fixed scale. An error is in the labels' units, and gets four digits."""
+    if name == "r2":
+        return f"{value:z.3f}"
+    return f"{value:,.0f}" if 1e3 <= value < 1e9 else f"{value:.4g}"

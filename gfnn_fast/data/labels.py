@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+_DOMINANT_SHARE = 0.9
+_FEWEST_OTHER_VALUES = 20  # Among fewer, a lone large value may be ordinary.
+
 
 def label_array(given: ArrayLike, num_nodes: int) -> NDArray[Any]:
     """The labels with one axis, or with two for multi-label data. Their values are not read."""
@@ -87,3 +90,15 @@ def strata(labels: NDArray[Any]) -> NDArray[Any]:
     if are_values(labels) and labels.size:
         return np.searchsorted(np.quantile(labels, np.arange(1, 10) / 10), labels)
     return labels
+
+
+def dominant_value(labels: NDArray[np.float64]) -> float | None:
+    """A value that makes up nearly all of the variance, as a placeholder such as 99999 does."""
+    values = labels[labelled(labels)]
+    if not values.size:
+        return None
+    squares = (values - values.mean()) ** 2
+    is_farthest = values == (farthest := values[squares.argmax()])
+    is_dominant = squares[is_farthest].sum() > _DOMINANT_SHARE * squares.sum()
+    has_others = np.unique(values).size > _FEWEST_OTHER_VALUES
+    return float(farthest) if is_dominant and has_others else None

@@ -1,5 +1,7 @@
 """Train, validation and test nodes."""
 
+from __future__ import annotations  # Otherwise help() spells out the long type aliases.
+
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,7 +39,7 @@ class Split:
         for name, part in zip(PARTS, parts, strict=True):
             object.__setattr__(self, name, part)
 
-    def among(self, keep: NDArray[np.bool_]) -> "Split":
+    def among(self, keep: NDArray[np.bool_]) -> Split:
         """The split without the nodes where the mask `keep` is false."""
         return Split(*(part[keep[part]] for part in (self.train, self.val, self.test)))
 

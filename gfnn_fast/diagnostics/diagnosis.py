@@ -1,5 +1,7 @@
 """Runs all the diagnostics in one call, so that they share their passes over the graph."""
 
+from __future__ import annotations  # Otherwise help() spells out the long type aliases.
+
 import io
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -95,7 +97,7 @@ class Diagnosis:
     denoising: HopChoice | None
     direction: DirectionFinding | None
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """Draw the verdict and its evidence as a Matplotlib figure, which `savefig` can write."""
         from gfnn_fast.diagnostics.plots import draw_figure
 

@@ -7,6 +7,8 @@ them. Frequency 0 has a known eigenvector on each component, so it is taken out 
 exactly.
 """
 
+from __future__ import annotations  # Otherwise help() spells out the long type aliases.
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any

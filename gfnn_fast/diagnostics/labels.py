@@ -1,5 +1,7 @@
 """How fast labels vary along edges. Only edges between two known labels count."""
 
+from __future__ import annotations  # Otherwise help() spells out the long type aliases.
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any

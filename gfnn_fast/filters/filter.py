@@ -1,5 +1,7 @@
 """The type of every filter."""
 
+from __future__ import annotations  # Otherwise help() spells out the long type aliases.
+
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field

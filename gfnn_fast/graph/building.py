@@ -251,7 +251,7 @@ class Builder:
         if conflict is not None:
             raise ValueError(
                 f"the edge {self._edge(*conflict)} is listed with different weights; "
-                "choose how to combine them with merge: sum, max or mean"
+                "choose how to combine them with merge (--merge): sum, max or mean"
             )
         if weights is not None and (weights == 1).all():
             weights = None

@@ -1,5 +1,7 @@
 """The graph, which is validated once and never changes."""
 
+from __future__ import annotations  # Otherwise help() spells out the long type aliases.
+
 import itertools
 import os
 from collections.abc import Iterable
@@ -41,7 +43,7 @@ _HIGHEST_DEGREE = 1e300  # Leaves room to add and double degrees within float64.
 _UNDIRECTED_BYTES_PER_EDGE = 24  # What dropping the directions takes in memory.
 
 _serials = itertools.count()
-living_graphs: "WeakValueDictionary[int, Graph]" = WeakValueDictionary()
+living_graphs: WeakValueDictionary[int, Graph] = WeakValueDictionary()
 """Each graph by its `serial`, for a torch operator, which can be handed only numbers."""
 
 
@@ -97,7 +99,7 @@ class Graph:
         self_loops: SelfLoops = "drop",
         merge: Merge = None,
         node_ids: ArrayLike | None = None,
-    ) -> "Graph":
+    ) -> Graph:
         """Build a graph from pairs of positions.
 
         A pair that is repeated counts once. In an undirected graph, so does one that is reversed.
@@ -138,7 +140,7 @@ class Graph:
         self_loops: SelfLoops = "drop",
         merge: Merge = None,
         node_ids: ArrayLike | None = None,
-    ) -> "Graph":
+    ) -> Graph:
         """Build a graph from a copy of its adjacency matrix.
 
         Args:
@@ -162,7 +164,7 @@ class Graph:
         return assemble(*builder.from_matrix(matrix, symmetrize), ids, None, directed)
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str]) -> "Graph":
+    def open(cls, path: str | os.PathLike[str]) -> Graph:
         """Map a graph file into memory, and check it. The edges stay on disk.
 
         Args:
@@ -178,18 +180,18 @@ class Graph:
         """
         file.write(path, self.contents)
 
-    def reverse(self) -> "Graph":
+    def reverse(self) -> Graph:
         """The graph with every edge turned round. It shares this one's memory."""
         return self if self.is_symmetric else self._reversed
 
     @cached_property
-    def _reversed(self) -> "Graph":
+    def _reversed(self) -> Graph:
         swapped = self.contents._replace(incoming=self.outgoing, outgoing=self.incoming)
         if origin := swapped.origin:
             swapped = swapped._replace(origin=origin._replace(is_reversed=not origin.is_reversed))
         return from_contents(swapped, self.reading and self.reading.reversed())
 
-    def undirected(self, merge: Merge = None, *, memory: str | int | None = None) -> "Graph":
+    def undirected(self, merge: Merge = None, *, memory: str | int | None = None) -> Graph:
         """The graph without directions. Two opposite edges become one.
 
         Args:
@@ -282,7 +284,7 @@ class Graph:
     def id_index(self) -> IdIndex:
         return IdIndex(self.node_ids)
 
-    def subgraph(self, positions: ArrayLike) -> "Graph":
+    def subgraph(self, positions: ArrayLike) -> Graph:
         """The graph among some of the nodes, which keep their ids.
 
         Args:
@@ -294,7 +296,7 @@ class Graph:
         # The rows are in order only if the positions rise, and the weights may now all be 1.
         return assemble(*Builder("keep", None).from_rows(part), ids, self.reading, self.is_directed)
 
-    def to_scipy(self) -> "sp.csr_array[np.float64]":
+    def to_scipy(self) -> sp.csr_array[np.float64]:
         """A copy of the adjacency matrix, whose entry (i, j) is the edge from i to j."""
         return as_csr(self.outgoing.adjacency)
 
@@ -305,7 +307,7 @@ class Graph:
         rows, ids = self.outgoing.adjacency, self.contents.ids
         return assemble, (rows, self.cleaning, ids, self.reading, self.is_directed)
 
-    def __deepcopy__(self, memo: object) -> "Graph":
+    def __deepcopy__(self, memo: object) -> Graph:
         return self
 
     def __repr__(self) -> str:
@@ -319,7 +321,7 @@ def check_graph(graph: object) -> None:
     if not isinstance(graph, Graph):
         raise TypeError(
             f"expected a Graph, not {type(graph).__name__}; "
-            "build one with Graph.from_scipy or Graph.from_edges"
+            "build one with Graph.from_scipy, Graph.from_edges or integrations.pyg.graph_from_pyg"
         )
 
 

@@ -1,5 +1,7 @@
 """A scikit-learn transformer whose samples are nodes."""
 
+from __future__ import annotations  # Otherwise help() spells out the long type aliases.
+
 import copy
 from collections.abc import Sequence
 from typing import Any, Self

@@ -1,5 +1,7 @@
 """NodeClassifier and NodeRegressor: fit, predict, score, save and load any of the named models."""
 
+from __future__ import annotations  # Otherwise help() spells out the long type aliases.
+
 import os
 import warnings
 from contextlib import AbstractContextManager, nullcontext
@@ -19,7 +21,7 @@ from gfnn_fast.learning.inputs.directions import either_way, oriented
 from gfnn_fast.learning.inputs.known_labels import KnownLabels
 from gfnn_fast.learning.inputs.preparing import Inputs, Preparer
 from gfnn_fast.learning.inputs.workspace import Array, Workspace
-from gfnn_fast.learning.mismatches import suited
+from gfnn_fast.learning.mismatches import cautions, suited
 from gfnn_fast.learning.objectives import ManyLabels, Objective, Scores
 from gfnn_fast.learning.recipes import named
 from gfnn_fast.learning.storage import model_file
@@ -38,7 +40,7 @@ class Prediction(NamedTuple):
     rows: Array  # Probabilities, or one value, for each node.
     threshold: float | None
     given: Array  # The positions of the nodes whose labels were given.
-    lacks_labels: bool  # Whether the model would have used labels, and did without.
+    cautions: list[str]  # What the user should know about the data.
 
 
 class Estimator:
@@ -181,10 +183,11 @@ class Estimator:
         known = self._known_labels(data, given, hidden)
         with cpu_by_default():
             rows = model.predict(data, positions, known, Workspace(self.memory))
+        doubts = cautions(self.fitted, data, given, uses_labels=known is not None)
         if self.fitted.stored_labels:
             given = known.positions if known else _NO_NODES
         threshold = model.blend_for(known, data.graph.num_nodes).threshold
-        return Prediction(rows, threshold, given, bool(model.with_labels) and known is None)
+        return Prediction(rows, threshold, given, doubts)
 
     def labels_found(self, data: Dataset) -> int:
         """How many known labels a prediction uses.
@@ -220,8 +223,7 @@ class Estimator:
         return replace(known, strength=min(1.0, model.main_blend.label_share / share)) or None
 
     def _warning(self, found: Prediction) -> Prediction:
-        if found.lacks_labels:
-            message = "the data has no labels to spread, so the model used its blend without them"
+        for message in found.cautions:
             warnings.warn(message, stacklevel=3)
         return found
 
@@ -355,7 +357,7 @@ def estimator_for(task: str) -> type[Estimator]:
 def cpu_by_default() -> AbstractContextManager[Any]:
     """Only `device` says where a model runs, whatever default device the program has set."""
     # Setting a default slows every torch call a little, so it is not set without need.
-    return nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu")
+    return nullcontext() if torch.empty(0).is_cpu else torch.device("cpu")
 
 
 def _usable(name: str | torch.device) -> torch.device:
@@ -372,7 +374,7 @@ def _check_data(data: object) -> None:
     if not isinstance(data, Dataset):
         raise TypeError(
             f"expected a Dataset, not {type(data).__name__}; "
-            "build one with Dataset(graph, features, labels) or load_dataset"
+            "build one with Dataset(graph, features, labels), load_dataset or read_tables"
         )
 
 

@@ -1,14 +1,20 @@
-"""Refusing a graph that differs in kind from the one that a model was trained on."""
+"""Data that is unlike a model's training data: it is refused, or it gets a caution."""
 
 from dataclasses import replace
 
+import numpy as np
+
+from gfnn_fast._support.text import counted, listed
 from gfnn_fast.data import Dataset
 from gfnn_fast.graph import Graph
-from gfnn_fast.learning.inputs.edge_weights import with_equal_weights
+from gfnn_fast.learning.inputs.edge_weights import usual_weight, with_equal_weights
+from gfnn_fast.learning.inputs.workspace import Array
 from gfnn_fast.learning.storage.model_file import Fitted
 from gfnn_fast.reading import Reading
 
 _MUTUAL_BY_CHANCE = 100  # If more edges than this all have their reverse, the direction was lost.
+_MOST_WEIGHT_DRIFT = 20  # A year's sums beside a month's stay within this factor, and cents do not.
+_FEWEST_TELLING_WEIGHTS = 20
 
 
 def suited(fitted: Fitted, data: Dataset) -> Dataset:
@@ -28,6 +34,29 @@ def suited(fitted: Fitted, data: Dataset) -> Dataset:
         "weight here is 1; give the graph its weights, train a model without them, or read it "
         "with --unweighted (unweighted=True) to take every edge as a usual one"
     )
+
+
+def cautions(fitted: Fitted, data: Dataset, given: Array, uses_labels: bool) -> list[str]:
+    """What may spoil a prediction that can still be made. `given` are the nodes with labels."""
+    model, found = fitted.model, []
+    if model.with_labels and given.size and not fitted.stored_labels:
+        unseen = given[~model.objective.targets(data, given)[1]]
+        if unseen.size:
+            names = [data.class_names[number] for number in np.unique(data.labels[unseen])]
+            found.append(
+                f"the model knows the classes {listed(model.objective.names)}, so it left out "
+                f"{counted(unseen.size, 'label')} of {listed(names)}"
+            )
+    if model.with_labels and not uses_labels:
+        found.append("the data has no labels to spread, so the model used its blend without them")
+    before, now = model.usual_weight, usual_weight(data.graph)
+    is_telling = before != 1 and data.graph.indices.size >= _FEWEST_TELLING_WEIGHTS
+    if is_telling and max(now / before, before / now) > _MOST_WEIGHT_DRIFT:
+        found.append(
+            f"the median weight is {now:g}, but it was {before:g} in training, and the model "
+            "reads the weights' sizes; check that they are in the same unit"
+        )
+    return found
 
 
 def _counts_repeats(reading: Reading) -> bool:

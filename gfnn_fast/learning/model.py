@@ -157,8 +157,8 @@ class Model:
             graph, nodes = cut_out(graph, near), np.searchsorted(near, nodes)
             known = known and known.among(near)
         scaled = self.input_scaling.apply(features, near, workspace)
-        signals = Signals(graph, scaled, known, self.objective)
-        bank = fill_bank(signals, banked_channels(used), nodes, workspace)
+        signals = Signals(graph, scaled, known, self.objective, workspace)
+        bank = fill_bank(signals, banked_channels(used), nodes)
         for channel, x in bank.items():
             self.channel_scaling[channel].apply_in_place(x)
         return View(signals, nodes, bank)

@@ -22,6 +22,7 @@ Scores = dict[str, float]
 _TEMPERATURES = tuple(2 ** (step / 4) for step in range(-4, 7))
 _RARE_SHARE = 0.15  # With fewer labels outside the commonest class, accuracy says little.
 _LEAST_RARE_EVIDENCE = 50  # Among fewer training labels, a class may be scarce by chance.
+_LEAST_SIGN_EVIDENCE = 50  # Among fewer, negative values may be absent by chance.
 _SCARCE_SHARE = 1 / 3  # The first of two classes is the one looked for if it has less than this.
 _FAINTEST_VOTE = 1e-7  # A spread label that is weaker than this is the filter's rounding error.
 _VOTE_FLOOR = 0.01  # No class is ruled out by a vote.
@@ -49,7 +50,8 @@ class Objective(ABC):
         labels = data.labels[train]
         if data.task == "regression":
             names = (data.reading and data.reading.options.label) or ["value"]
-            return Values((names[0],), float(labels.mean()), float(labels.std()) or 1.0)
+            is_amount = len(labels) >= _LEAST_SIGN_EVIDENCE and bool(labels.min() >= 0)
+            return Values((names[0],), float(labels.mean()), float(labels.std()) or 1.0, is_amount)
         if data.multi_label:
             return ManyLabels(tuple(data.class_names))
         shares = np.bincount(labels, minlength=data.num_classes) / len(labels)
@@ -316,10 +318,14 @@ class ManyLabels(Objective):
 
 @dataclass(frozen=True)
 class Values(Objective):
-    """A number for each node. Networks learn it in units of `spread` from `centre`."""
+    """A number for each node. Networks learn it in units of `spread` from `centre`.
+
+    `is_amount` says that no training value was negative. Then no prediction is.
+    """
 
     centre: float = 0.0
     spread: float = 1.0
+    is_amount: bool = False
 
     kind = "values"
     task = "regression"
@@ -357,10 +363,10 @@ class Values(Objective):
         return 1 - self.mean_loss(predicted, targets)
 
     def decide(self, predicted: Array, threshold: float | None = None) -> Array:
-        return predicted[:, 0]
+        return np.maximum(predicted[:, 0], 0) if self.is_amount else predicted[:, 0]
 
     def scores(self, predicted: Array, targets: Array, threshold: float | None = None) -> Scores:
-        errors = predicted[:, 0] - targets
+        errors = self.decide(predicted) - targets
         scores = {"loss": self.mean_loss(predicted, targets)}
         if np.ptp(targets):
             scores["r2"] = float(1 - np.mean(errors**2) / targets.var())
@@ -368,7 +374,7 @@ class Values(Objective):
 
     def columns(self, predicted: Array, threshold: float | None) -> list[tuple[str, list[Any]]]:
         digits = 6 + max(0, int(np.log10(abs(self.centre) / self.spread + 1)))
-        return [("prediction", [float(f"{value:.{digits}g}") for value in predicted[:, 0]])]
+        return [("prediction", [float(f"{value:.{digits}g}") for value in self.decide(predicted)])]
 
     def probability_columns(self, predicted: Array) -> list[tuple[str, list[Any]]]:
         raise ValueError("the model predicts numbers, which have no probabilities")

@@ -15,7 +15,7 @@ from gfnn_fast import filters
 from gfnn_fast._support.arguments import one_of
 from gfnn_fast.learning.inputs.bank import Channel, View, fill_bank
 from gfnn_fast.learning.inputs.directions import ALONG, Along, either_way
-from gfnn_fast.learning.inputs.workspace import Array, Workspace
+from gfnn_fast.learning.inputs.workspace import Array
 from gfnn_fast.learning.objectives import Objective
 
 # Each gives a mean of the known residuals, from the nearest nodes to a whole region.
@@ -76,4 +76,4 @@ def _mean_residuals(
     means = [replace(one, along=along) for one in _MEANS]
     if along != "in":  # Errors may be shared with only one end of an edge.
         means += [_NEAREST, replace(_NEAREST, along="out")]
-    return np.hstack(list(fill_bank(signals, means, view.nodes, Workspace()).values()))
+    return np.hstack(list(fill_bank(signals, means, view.nodes).values()))

@@ -4,6 +4,8 @@
 SciPy, `tensors.py` for torch, or `dask_arrays.py`. Every route ends in the engine's `Operator`.
 """
 
+from __future__ import annotations  # Otherwise help() spells out the long type aliases.
+
 import sys
 from collections.abc import Sequence
 from typing import Any

@@ -64,7 +64,8 @@ def checked_request(
     for each in chosen:
         if not isinstance(each, Filter):
             raise TypeError(
-                f"expected a filter such as filters.low_pass(2), or a list, not {filters!r}"
+                f"expected a filter such as filters.low_pass(2), or a list, not {filters!r}; "
+                "filters.parse makes one from text"
             )
     check_laplacian(graph, norm, gamma)
     return Request(

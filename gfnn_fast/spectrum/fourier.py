@@ -1,5 +1,7 @@
 """The graph Fourier transform on a band of frequencies."""
 
+from __future__ import annotations  # Otherwise help() spells out the long type aliases.
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

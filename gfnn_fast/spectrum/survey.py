@@ -107,6 +107,7 @@ class Survey:
 
     def _rule(self, diagonal: list[float], lengths: list[float], is_last: bool) -> _Rule:
         self._budget.spend(_ADDITIONS_PER_RULE_CELL * len(diagonal) ** 2)
+        # Since 1.16, SciPy divides and conquers here. Its earlier driver fails on tight clusters.
         points, vectors = eigh_tridiagonal(np.array(diagonal), np.array(lengths[1:-1]))
         points, vectors = points[self._goal.best_first], vectors[:, self._goal.best_first]
         errors = lengths[-1] * np.abs(vectors[-1])

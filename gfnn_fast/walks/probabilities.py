@@ -1,5 +1,7 @@
 """The public functions: check the arguments, then choose between exact values and walks."""
 
+from __future__ import annotations  # Otherwise help() spells out the long type aliases.
+
 from collections.abc import Iterable
 from typing import Literal, get_args
 

@@ -103,3 +103,11 @@ def test_a_result_that_is_no_text_needs_a_file(line, capsys):
     assert main(line.split()) == 1
     assert "name a file" in capsys.readouterr().err
     assert not list(Path().iterdir())
+
+
+def test_the_unlabelled_rows_can_be_chosen():
+    Path("edges.csv").write_text("source,target\na,b\nb,c\n")
+    Path("nodes.csv").write_text("id,x,topic\na,1,art\nb,2,\nc,3,law\n")
+    line = "propagate --edges edges.csv --nodes nodes.csv --label topic --rows unlabelled -o h.npy"
+    assert main(line.split()) == 0
+    assert Path("h.ids.csv").read_text().split() == ["id", "b"]

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 import gfnn_fast as gf
 from gfnn_fast.cli import main, memory
 from gfnn_fast.learning import model
+from tests.learning import cases
 from tests.oracles import random_graph, sparse_laplacian
 
 NODES = 20_000
@@ -139,3 +140,26 @@ def test_what_cannot_be_mapped_is_refused_before_it_is_read(x, capsys):
     assert "astype(str)" in capsys.readouterr().err
     assert main(["propagate", "--edges", ".", "-o", "h.npy"]) == 1
     assert "gfnn build ." in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_every_filter_of_the_default_model_is_bounded(task, monkeypatch):
+    bounds, propagate = [], gf.propagate
+
+    def spy(*arguments, memory, **options):
+        bounds.append(memory)
+        return propagate(*arguments, memory=memory, **options)
+
+    monkeypatch.setattr("gfnn_fast.learning.inputs.bank.propagate", spy)
+    data = cases.values() if task == "regression" else cases.blocks(signal=0)
+    cases.estimator(data, epochs=1, memory="100MB").fit(data).predict(data)
+    assert bounds
+    assert None not in bounds
+
+
+def test_a_gcn_that_would_pass_the_bound_is_refused(capsys):
+    assert (
+        main(["train", "two-circles", "--model", "gcn", "--hidden", "4096", "--memory", "100MB"])
+        == 1
+    )
+    assert "will do for this step" in capsys.readouterr().err

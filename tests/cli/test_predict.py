@@ -161,7 +161,7 @@ def test_new_labels_are_used_and_marked_with_no_training_and_no_split(
     )
     write_csv("nodes.csv", [row[:-1] for row in [header, *rows]])
     predict(tables)
-    assert "used its blend without labels" in capsys.readouterr().err
+    assert "used its blend without them" in capsys.readouterr().err
 
 
 def test_a_model_reads_edges_as_it_did_in_training(tables):

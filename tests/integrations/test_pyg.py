@@ -200,3 +200,11 @@ def test_conversions_keep_the_direction():
     mutual = Data(edge_index=edges[:, 2:], num_nodes=3)
     assert not ours.graph_from_pyg(mutual).is_directed
     assert ours.graph_from_pyg(mutual, directed=True).num_edges == 2
+
+
+def test_a_molecule_with_too_few_atoms_gets_zeros_for_its_missing_eigenvectors():
+    water = Data(x=torch.ones(3, 1), edge_index=torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]]))
+    encoding = ours.AddLaplacianEigenvectorPE(4)(water).laplacian_eigenvector_pe
+    half = 0.5**0.5
+    expected = [[half, 0.5, 0, 0], [0, half, 0, 0], [half, 0.5, 0, 0]]
+    np.testing.assert_allclose(encoding.abs(), expected, atol=1e-6)

@@ -32,7 +32,7 @@ def test_channels_match_the_oracle_and_no_node_sees_its_own_fold(seed, norm, gam
     known = KnownLabels(np.sort(rng.permutation(30)[:15]), signal, np.arange(15) % 4)
     response = filters.ppr(0.2)
     channels = [Channel(response, norm, gamma, one) for one in ("features", "degree", "labels")]
-    bank = fill_bank(Signals(graph, x, known, TWO), channels, rows, Workspace())
+    bank = fill_bank(Signals(graph, x, known, TWO, Workspace()), channels, rows)
 
     matrix = exact_filter(graph, np.eye(30), response, norm, gamma)
     fold = np.full(30, -1)
@@ -140,7 +140,7 @@ def test_means_of_labels_match_a_dense_computation(seed):
 
     channel = Channel(filters.low_pass(2), "rw", 1.0, "votes")
     bank = fill_bank(
-        Signals(graph, np.empty((30, 0)), known, Values(("v",))), [channel], rows, Workspace()
+        Signals(graph, np.empty((30, 0)), known, Values(("v",)), Workspace()), [channel], rows
     )
     expected = mean(exact_filter(graph, np.eye(30), channel.filter, "rw", 1.0), 1e-7)
     np.testing.assert_allclose(bank[channel], expected, atol=1e-4)

@@ -70,7 +70,7 @@ def test_channels_match_a_dense_computation(along, norm, gamma):
     known = KnownLabels(np.arange(0, 30, 2), np.eye(2)[rng.integers(0, 2, 15)], np.arange(15) % 4)
     sources = ("features", "degree", "labels", "twins")
     channels = [Channel(filters.low_pass(2), norm, gamma, one, along) for one in sources]
-    bank = fill_bank(Signals(graph, x, known, TWO), channels, rows, Workspace())
+    bank = fill_bank(Signals(graph, x, known, TWO, Workspace()), channels, rows)
 
     hop = np.eye(30) - directed_laplacian(sp.csr_array(matrix), norm, gamma).toarray()
     is_visible = known.folds_of(rows)[:, None] != known.folds
@@ -104,8 +104,8 @@ def test_a_cut_out_has_the_weight_statistics_of_the_whole_graph(hops):
     channel = Channel(filters.low_pass(hops), source="weights")
 
     def rows(graph, nodes):
-        signals = Signals(graph, np.empty((graph.num_nodes, 0)), None, TWO)
-        return fill_bank(signals, [channel], nodes, Workspace())[channel]
+        signals = Signals(graph, np.empty((graph.num_nodes, 0)), None, TWO, Workspace())
+        return fill_bank(signals, [channel], nodes)[channel]
 
     nodes = np.arange(4)
     near = neighbourhood(graph, nodes, channel.hops(graph))

@@ -74,7 +74,10 @@ def _choose_column(
     ):
         return category
     is_name = not is_named and (
-        names.is_index(name) or names.is_id(name) or names.key(name) == "label"
+        names.is_index(name)
+        or names.is_id(name)
+        or names.is_postal_code(name)
+        or names.key(name) == "label"
     )
     if is_name and not matches(table.text(name), FRACTION).any():  # Its numbers measure nothing.
         if names.is_index(name):

@@ -54,6 +54,10 @@ def is_id(name: str) -> bool:
     return bool({*words(name)[-1:]} & _IDS or re.fullmatch(_GLUED_IDS, key(name)))
 
 
+def is_postal_code(name: str) -> bool:
+    return words(name)[-1:] == ["zip"] or bool(re.search(r"(zip|post|postal)code$", key(name)))
+
+
 def is_usual(name: str) -> bool:
     """Whether node tables often have a column of this name."""
     return is_id(name) or key(name) in (*LABELS, *SPLIT, "name")

@@ -8,6 +8,7 @@ import numpy as np
 
 from gfnn_fast._support.text import listed
 from gfnn_fast.data import Dataset
+from gfnn_fast.data.labels import dominant_value
 from gfnn_fast.data.splits import PARTS
 from gfnn_fast.datasets import formats
 from gfnn_fast.datasets.files import DataError, blaming
@@ -117,6 +118,11 @@ def _with_labels(
     data = Dataset(data.graph, data.features, labels, splits, classes, task=task, draws_split=draws)
     if unlabelled := int((~data.labelled).sum()):
         reader.notes.append(f"{unlabelled:,} nodes are unlabelled")
+    if data.task == "regression" and (odd := dominant_value(data.labels)) is not None:
+        reader.notes.append(
+            f"the label {odd:,.10g} lies so far from all others that it will sway a model; "
+            "if it stands for an unknown value, name it with --unlabelled"
+        )
     return data, jobs, bool(splits)
 
 

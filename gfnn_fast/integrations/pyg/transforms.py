@@ -45,6 +45,10 @@ class SIGN(BaseTransform):  # type: ignore[misc]
         graph, x = _read(data, "keep").graph, data.x
         if x is None:
             raise ValueError("SIGN needs node features in data.x")
+        if not x.is_floating_point():
+            raise TypeError(
+                f"SIGN needs floating-point features, not {x.dtype}; use data.x.float()"
+            )
         if not graph.is_symmetric:
             results = _directed_powers(graph, x, self.K)
         elif _is_small_and_plain(graph, x):
@@ -63,7 +67,7 @@ class AddLaplacianEigenvectorPE(BaseTransform):  # type: ignore[misc]
     """Adds eigenvectors 2 to k + 1 of I - D^-1/2 A D^-1/2, with signs from torch's generator.
 
     Args:
-        k: The number of eigenvectors. A graph needs more nodes than this.
+        k: The number of eigenvectors. Columns of zeros stand for those that a small graph lacks.
         attr_name: The attribute that gets them. With None they are appended to `x`.
         is_undirected: It is taken as PyG takes it, and changes nothing. A directed graph is
             refused.
@@ -87,10 +91,10 @@ class AddLaplacianEigenvectorPE(BaseTransform):  # type: ignore[misc]
     def forward(self, data: Any) -> Any:
         given, count = _read(data, "drop", directed=False), self.k + 1
         graph = given.graph
-        if count > graph.num_nodes:
-            raise ValueError(f"k={self.k} needs {count} nodes, but the graph has {graph.num_nodes}")
-        if graph.num_nodes <= _SMALL_NODES:
+        if graph.num_nodes <= max(_SMALL_NODES, self.k):
             vectors = _dense_vectors(graph)
+            if count > graph.num_nodes:
+                vectors = np.pad(vectors, [(0, 0), (0, count - graph.num_nodes)])
         else:
             vectors = _lowest_vectors(graph, count, self.kwargs.get("tol") or _DEFAULT_TOL)
         coins = torch.randint(0, 2, (self.k,), device="cpu").numpy()
@@ -173,8 +177,6 @@ def _directed_powers(graph: Graph, x: torch.Tensor, most_hops: int) -> list[torc
 
     PyG gives a node with no incoming edge the factor zero on both sides.
     """
-    if not x.is_floating_point():
-        raise TypeError("SIGN needs floating-point features in data.x")
     check_shape(tuple(x.shape), graph.num_nodes)
     roots = np.sqrt(graph.degrees / graph.degree_summary.greatest)
     inverses = np.divide(1, roots, out=np.zeros_like(roots), where=roots > 0)

@@ -92,12 +92,13 @@ Bank: TypeAlias = dict[Channel, Array]
 
 @dataclass(frozen=True)
 class Signals:
-    """A graph and the sources on it. `features` are scaled."""
+    """A graph and the sources on it. `features` are scaled. All filtering shares `workspace`."""
 
     graph: Graph
     features: Features
     labels: KnownLabels | None
     objective: Objective
+    workspace: Workspace
 
 
 @dataclass(frozen=True)
@@ -117,11 +118,9 @@ class View:
         return View(replace(self.signals, labels=None), self.nodes, bank)
 
 
-def fill_bank(
-    signals: Signals, channels: Sequence[Channel], rows: Array, workspace: Workspace
-) -> Bank:
+def fill_bank(signals: Signals, channels: Sequence[Channel], rows: Array) -> Bank:
     """The `rows` of every channel. Channels of one source and Laplacian share their hops."""
-    groups = defaultdict(list)
+    groups, workspace = defaultdict(list), signals.workspace
     for channel in channels:
         groups[channel.source, channel.along, channel.unit, channel.norm, channel.gamma].append(
             channel
@@ -147,7 +146,7 @@ def fill_bank(
             known = signals.labels
             out[0][:] = structure.labels_of_twins(graph, known, rows) if known else 0
         else:
-            _spread_labels(replace(signals, graph=graph), group, rows, out, workspace)
+            _spread_labels(replace(signals, graph=graph), group, rows, out)
     return bank
 
 
@@ -181,6 +180,7 @@ def _filter(
     rows: Array,
     out: list[Array],
     workspace: Workspace,
+    also_held: int = 0,
 ) -> None:
     propagate(
         graph,
@@ -190,14 +190,12 @@ def _filter(
         gamma=group[0].gamma,
         rows=rows,
         out=out,
-        memory=workspace.for_filter(graph, x),
+        memory=workspace.for_filter(graph, x, also_held),
         threads=torch.get_num_threads(),
     )
 
 
-def _spread_labels(
-    signals: Signals, group: list[Channel], rows: Array, out: list[Array], workspace: Workspace
-) -> None:
+def _spread_labels(signals: Signals, group: list[Channel], rows: Array, out: list[Array]) -> None:
     """Filter the known labels fold by fold, leaving a labelled node's own fold out of its row."""
     for total in out:
         total[:] = 0
@@ -213,7 +211,8 @@ def _spread_labels(
     for batch in np.unique(batches):
         x = np.zeros((signals.graph.num_nodes, signal.shape[1]), np.float32)
         x[known.positions[batches == batch]] = signal[batches == batch]
-        _filter(signals.graph, x, group, rows, parts, workspace)
+        held = sum(each.nbytes for each in (x, *parts))
+        _filter(signals.graph, x, group, rows, parts, signals.workspace, held)
         for total, part in zip(sums, parts, strict=True):
             part[folds == batch] = 0
             total += part

@@ -48,7 +48,7 @@ class Inputs:
         known = signals.labels.without(np.delete(self.train.nodes, kept))
         signals = replace(signals, labels=known)
         channels = [channel for channel in self.val.bank if channel.is_labels]
-        bank = fill_bank(signals, channels, self.val.nodes, Workspace())
+        bank = fill_bank(signals, channels, self.val.nodes)
         for channel, x in bank.items():
             self.channel_scaling[channel].apply_in_place(x)
         return self.train[kept], View(signals, self.val.nodes, self.val.bank | bank)
@@ -87,10 +87,10 @@ class Preparer:
 
         def view(graph: Graph, among: Array, nodes: Array) -> View:
             features = scaling.apply(data.features, among, workspace)
-            signals = Signals(graph, features, known, objective)
+            signals = Signals(graph, features, known, objective, workspace)
             shared = self._shared_rows(signals, needs, scaling) if graph is data.graph else {}
             missing = [channel for channel in needs.channels if channel not in shared]
-            bank = fill_bank(signals, missing, nodes, workspace)
+            bank = fill_bank(signals, missing, nodes)
             bank |= {channel: x[nodes] for channel, x in shared.items()}
             if not needs.features:
                 signals = replace(signals, features=np.empty((0, 0)))  # This frees them.
@@ -123,6 +123,6 @@ class Preparer:
             return {}
         if list(self._shared) != channels or self._kind != scaling.kind:
             everyone = np.arange(signals.graph.num_nodes)
-            self._shared = fill_bank(signals, channels, everyone, Workspace(self.memory))
+            self._shared = fill_bank(signals, channels, everyone)
             self._kind = scaling.kind
         return self._shared

@@ -38,7 +38,7 @@ class Workspace:
             return np.empty((rows, columns), np.float32)
         return scratch_array(temporary_folder(), (rows, columns), np.float32)
 
-    def for_filter(self, graph: Graph, x: Any) -> int | None:
+    def for_filter(self, graph: Graph, x: Any, also_held: int = 0) -> int | None:
         """What the arrays leave of the bound, but no less than filtering x on this graph needs."""
         if self._memory is None:
             return None
@@ -46,4 +46,5 @@ class Workspace:
         least += _SPARSE_BYTES_PER_ENTRY * x.nnz if is_sparse(x) else 0
         if graph.weights is not None and not is_mapped(graph.weights):
             least += graph.weights.nbytes  # Its plan holds a copy.
-        return max(self._memory - self._held - _HELD_BYTES_PER_NODE * graph.num_nodes, least)
+        held = self._held + also_held + _HELD_BYTES_PER_NODE * graph.num_nodes
+        return max(self._memory - held, least)

@@ -58,7 +58,7 @@ class _Anchor(np.ndarray[Any, Any]):
     graph: Graph
 
 
-# Torch 2.4 cannot infer this from the annotations.
+# Torch 2.5 cannot infer this from the annotations.
 _SCHEMA = (
     "(Tensor x, SymInt serial, str names, str norm, float gamma, bool transposed, "
     "bool checks_finite, Tensor? anchor) -> Tensor[]"

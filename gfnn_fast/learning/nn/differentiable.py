@@ -14,7 +14,7 @@ from torch import Tensor
 
 from gfnn_fast._engine.norms import Norm
 from gfnn_fast.filters import Filter
-from gfnn_fast.graph import Graph
+from gfnn_fast.graph import Graph, check_graph
 from gfnn_fast.learning.nn.custom_operator import run_operator
 from gfnn_fast.propagation.request import Request, checked_request
 
@@ -53,11 +53,12 @@ def propagate(
         >>> x.grad
         tensor([0.5000, 0.5000])
     """
+    check_graph(graph)
     if not isinstance(x, Tensor) or x.layout != torch.strided or not x.is_floating_point():
         raise TypeError(
             "x must be a dense floating-point tensor; gfnn_fast.propagate takes other arrays"
         )
-    bank = [filter] if isinstance(filter, Filter) else list(filter)
+    bank = [filter] if isinstance(filter, Filter | str) else list(filter)
     if not bank:
         return []
     if torch.compiler.is_compiling() and _can_be_compiled(bank):

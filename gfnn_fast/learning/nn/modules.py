@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from gfnn_fast import filters
 from gfnn_fast._engine.norms import Norm
 from gfnn_fast._support.arguments import one_of, whole_number
-from gfnn_fast.graph import Graph
+from gfnn_fast.graph import Graph, check_graph
 from gfnn_fast.learning.nn import networks
 from gfnn_fast.learning.nn.differentiable import propagate
 from gfnn_fast.learning.nn.randomness import drop, generator
@@ -44,7 +44,11 @@ class GCNConv(nn.Module):
         self.weight = nn.Parameter(nn.init.xavier_uniform_(weight, generator=generator()))
         self.bias = nn.Parameter(torch.zeros(out_features))
 
+    def extra_repr(self) -> str:
+        return f"{self.weight.shape[0]}, {self.weight.shape[1]}, {self.filter}, norm={self.norm!r}"
+
     def forward(self, graph: Graph, x: Tensor) -> Tensor:
+        check_graph(graph)  # A call in PyG's order, with x first, must get a clear error.
         # The filter and the weights commute, so the narrower side goes through the graph.
         if x.layout == torch.strided and self.weight.shape[0] < self.weight.shape[1]:
             return self._filter(graph, x) @ self.weight + self.bias
@@ -138,7 +142,12 @@ class PolynomialConv(nn.Module):
         )
         self.bias = nn.Parameter(torch.zeros(out_features))
 
+    def extra_repr(self) -> str:
+        terms, inputs, outputs = self.coefficients.shape
+        return f"{inputs}, {outputs}, degree={terms - 1}, norm={self.norm!r}"
+
     def forward(self, graph: Graph, x: Tensor) -> Tensor:
+        check_graph(graph)
         laplacian = filters.high_pass(1)
         *lower, top = self.coefficients.unbind()
         y: Tensor = x @ top

@@ -14,7 +14,7 @@ from gfnn_fast.learning.inputs.scaling import (
     is_bag_of_words,
     is_wide_and_sparse,
 )
-from gfnn_fast.learning.inputs.workspace import Array
+from gfnn_fast.learning.inputs.workspace import LEAST_BYTES_PER_NODE, Array
 from gfnn_fast.learning.members import Candidate, banked_channels
 from gfnn_fast.learning.objectives import Objective
 from gfnn_fast.learning.recipes import auto
@@ -54,6 +54,8 @@ _FIXED = {
     "logreg": _linear("logreg", _RAW),
 }
 
+# As measured, the float32 copies that a step of a GCN holds, for dropout and for the gradients.
+_COPIES_OF_FEATURES, _COPIES_OF_UNITS = 2, 6
 _CHANNEL_FIELDS = ("filter", "norm", "gamma")
 _WITH_ONE_FILTER = ("gfnn-low", "gfnn-high", "sgc", "gcn")
 _LINEAR_LACKS = ("layers", "hidden", "activation", "dropout")
@@ -113,6 +115,9 @@ def recipe_for(
 def checked_overrides(model: str, keywords: dict[str, Any]) -> dict[str, Any]:
     """The hyperparameters that the user set, refused if they are bad or the model has no such."""
     one_of(model, "model", MODELS)
+    names = vars(Hyperparameters())
+    if unknown := sorted(keywords.keys() - names):
+        raise TypeError(f"{unknown[0]} is no hyperparameter; they are {', '.join(names)}")
     given = {name: x for name, x in vars(Hyperparameters(**keywords)).items() if x is not None}
     if isinstance(given.get("filter"), str):
         given["filter"] = filters.parse(given["filter"])
@@ -135,3 +140,14 @@ def _parted(overrides: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any
 def chooses(model: str) -> bool:
     """Whether the model has several candidates, and so cannot do without validation nodes."""
     return model == "auto" or len(_FIXED[model]) > 1
+
+
+def least_bytes(model: str, data: Dataset, overrides: Mapping[str, Any]) -> int:
+    """The least memory that training takes. A GCN holds all nodes' activations at once."""
+    nodes = data.graph.num_nodes
+    if model != "gcn":
+        return LEAST_BYTES_PER_NODE * nodes
+    settings = replace(_GCN, **_parted(overrides)[1])
+    units = settings.hidden * (settings.layers - 1) + max(data.num_classes, 1)
+    cells = _COPIES_OF_FEATURES * data.features.size + _COPIES_OF_UNITS * nodes * units
+    return LEAST_BYTES_PER_NODE * nodes + 4 * cells

@@ -1,0 +1,71 @@
+"""Data that could spoil a prediction without a word gets a right default, or a warning."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gfnn_fast as gf
+from gfnn_fast.learning import NodeClassifier, NodeRegressor
+from tests.learning import cases
+
+
+@pytest.mark.parametrize(("shift", "least"), [(0, 0.0), (-1, pytest.approx(-10, abs=2))])
+def test_amounts_that_were_never_negative_are_not_predicted_so(shift, least, tmp_path):
+    graph, x = cases.blocks().graph, np.linspace(0, 10, 240)
+    NodeRegressor("logreg").fit(gf.Dataset(graph, x, x + shift)).save(tmp_path / "model")
+    beyond = gf.Dataset(graph, x - 9, x)
+    assert NodeRegressor.load(tmp_path / "model").predict(beyond).min() == least
+
+
+def test_a_placeholder_among_the_values_is_pointed_out():
+    edges = pd.DataFrame({"source": [0], "target": [1]})
+    prices = np.random.default_rng(0).lognormal(5, 1, 200)
+
+    def notes(prices, **options):
+        nodes = pd.DataFrame({"id": range(200), "price": prices})
+        return str(gf.read_tables(edges, nodes, "price", **options).reading)
+
+    assert "sway" not in notes(prices)
+    prices[[3, 8]] = 999_999
+    assert "the label 999,999 lies so far" in notes(prices)
+    assert "2 nodes are unlabelled" in notes(prices, unlabelled=999_999)
+
+
+def test_labels_of_unseen_classes_are_counted():
+    data = cases.blocks(signal=0)
+    model = cases.quick("auto").fit(data)
+    renamed = replace(data, class_names=[data.class_names[0], "new", data.class_names[2]])
+    count = np.count_nonzero(data.labels[data.splits[0].train] == 1)
+    with pytest.warns(UserWarning, match=f"left out {count} labels of 'new'"):
+        model.predict(renamed)
+
+
+def test_weights_in_another_unit_are_pointed_out(recwarn):
+    rng = np.random.default_rng(0)
+    sources, targets = np.arange(1200) % 300, rng.integers(300, size=1200)
+    labels = np.arange(300) % 2
+
+    def paying(unit):
+        amounts = unit * (5.0 + 20 * labels[sources])
+        graph = gf.Graph.from_edges(sources, targets, amounts, directed=True, merge="max")
+        return gf.Dataset(graph, np.empty((300, 0)), labels)
+
+    model = NodeClassifier(epochs=10).fit(paying(1))
+    model.predict(paying(3))
+    assert not [one for one in recwarn if "unit" in str(one.message)]
+    with pytest.warns(UserWarning, match="same unit"):
+        model.predict(paying(100))
+
+
+def test_an_unknown_keyword_lists_the_known_ones():
+    with pytest.raises(TypeError, match=r"lr is no hyperparameter.*learning_rate"):
+        NodeClassifier(lr=0.1)
+
+
+def test_a_layer_that_is_called_as_in_pyg_names_the_conversion():
+    import torch
+
+    with pytest.raises(TypeError, match="graph_from_pyg"):
+        gf.learning.GCNConv(3, 2)(torch.ones(2, 3), torch.tensor([[0], [1]]))
