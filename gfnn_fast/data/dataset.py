@@ -36,8 +36,8 @@ class Dataset:
 
     Args:
         graph: The graph.
-        features: A row for each node: dense, memory-mapped or SciPy sparse. It is not copied. For
-            data without features, pass an array with no columns.
+        features: A row for each node: dense, memory-mapped or SciPy sparse. A dense or CSR
+            array is not copied. For data without features, pass an array with no columns.
         labels: A class number for each node, or a row of 0 and 1 for multi-label data, where -1 is
             unlabelled. Or a value to predict, where NaN is unlabelled.
         splits: One `Split` or several. Unlabelled nodes are left out of them.

@@ -204,7 +204,7 @@ def spectral_density(
         graph: An undirected graph.
         gamma: The weight of the loop that is added to every node.
         hops: The hops to spend. Detail finer than about π / (2 `hops`) is blurred. By default it is
-            16 to 48, and more on a smaller graph.
+            48 on a small graph, and falls to 16 on a large one.
         seed: The seed of the random columns.
         threads: The most threads to use. By default, all that are available.
     """
@@ -228,7 +228,7 @@ def feature_energy(
         features: A row for each node.
         gamma: The weight of the loop that is added to every node.
         hops: The hops to spend. Detail finer than about π / (2 `hops`) is blurred. By default it is
-            16 to 48, and more on a smaller graph.
+            48 on a small graph, and falls to 16 on a large one.
         seed: The seed of the random columns.
         threads: The most threads to use. By default, all that are available.
     """
@@ -262,7 +262,7 @@ def label_energy(
         shuffle: Whether to shuffle the known labels first.
         gamma: The weight of the loop that is added to every node.
         hops: The hops to spend. Detail finer than about π / (2 `hops`) is blurred. By default it is
-            16 to 48, and more on a smaller graph.
+            48 on a small graph, and falls to 16 on a large one.
         seed: The seed of the random columns.
         threads: The most threads to use. By default, all that are available.
     """

@@ -108,8 +108,8 @@ class Graph:
             sources: The first end of each edge, as a position from 0.
             targets: The second end of each edge.
             weights: The weight of each edge. By default all are 1. A weight of zero is no edge.
-            num_nodes: The number of nodes. By default it is the highest position plus one, so give
-                it if the last nodes have no edges.
+            num_nodes: The number of nodes. By default it is the number of `node_ids`, or else the
+                highest position plus one. So give it if the last nodes have no edges.
             directed: Whether each edge runs only from its source to its target.
             self_loops: "drop" leaves out the input's own loops, since `gamma` adds loops when you
                 filter. "keep" keeps them.

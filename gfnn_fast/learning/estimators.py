@@ -64,7 +64,8 @@ class Estimator:
             model: "auto", which tries several small models and blends them, or one of "gfnn",
                 "gfnn-low", "gfnn-high", "sgc", "gcn", "mlp" and "logreg".
             seed: The seed of training. The same seed, machine and thread count give the same model.
-            device: Where the networks run, such as "cuda".
+            device: Where the networks run, such as "cuda". Features that are filtered once are
+                still filtered on the CPU, and are sent over in batches.
             memory: A bound such as "4GB" for filtering. Large work arrays then go to scratch files.
             use_labels: Whether "auto" may spread the known labels over the graph.
             **hyperparameters: Values to use in place of the model's own, such as `epochs=50` or

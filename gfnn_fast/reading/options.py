@@ -1,6 +1,7 @@
 """The options of every reader. They are keywords in Python, and flags of every command."""
 
 from dataclasses import dataclass, fields
+from numbers import Real
 from typing import Any, Literal, get_args, get_origin
 
 from gfnn_fast._support.arguments import one_of, option
@@ -101,7 +102,7 @@ def _checked(name: str, value: Any, declared: Any) -> Any:
     """The value in its declared type. One name stands for a list, and a number for its text."""
     kind = declared if get_origin(declared) in (None, Literal) else get_args(declared)[0]
     if get_origin(kind) is list:
-        return [str(one) for one in ([value] if isinstance(value, str | int) else value)]
+        return [str(one) for one in ([value] if isinstance(value, str | Real) else value)]
     if kind is str:
         return str(value)
     one_of(value, name, get_args(kind) or (True, False))

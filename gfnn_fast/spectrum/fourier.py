@@ -22,7 +22,7 @@ class Spectrum:
     Attributes:
         values: The k eigenvalues, ascending.
         vectors: A row for each node, and a column for each eigenvalue.
-        residuals: How far each pair is from exact.
+        residuals: The length of Lu - λu for each pair, with the nodes weighed by `masses`.
         masses: The weight of each node in the inner product under which the vectors are
             orthonormal. It is the degree plus gamma for "rw", and 1 otherwise.
     """
@@ -34,6 +34,8 @@ class Spectrum:
 
     def transform(self, x: Any) -> NDArray[np.float64]:
         """The Fourier transform: a row of coefficients for each frequency.
+
+        It is `vectors.T @ x`, after each row of x is multiplied by its node's entry in `masses`.
 
         Args:
             x: A row of features for each node.

@@ -79,6 +79,7 @@ def eigenpairs(
             node is weighed by its degree plus `gamma`. Those of the others are plainly orthonormal.
         gamma: The weight of the loop that is added to every node.
         tol: The bound on each pair's residual ‖Lu - λu‖, which is measured in float64 at the end.
+            Under "rw", that length weighs the nodes as above.
         seed: The seed of the first vectors. The same call gives the same result, in which each
             vector's largest entry is positive.
         skip_null: Whether to leave out eigenvalue 0, which has a copy for each connected component.

@@ -115,8 +115,10 @@ def test_categories_of_numbers_and_of_intervals():
     assert names == ("code=10", "code=20", "band=(0, 2]", "band=(2, 4]")
 
 
-@pytest.mark.parametrize("header", ["zip", "ZipCode", "billing_postal_code"])
-def test_postal_codes_are_categories(header):
+@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize("header", ["zip", "ZipCode", "billing_postal_code", "shop_id"])
+def test_codes_that_repeat_are_categories(header, named):
     nodes = pd.DataFrame({"id": range(4), header: [10115, 80331] * 2, "zip_size": [1, 2, 1, 2]})
-    data = read_tables(pd.DataFrame({"source": [0], "target": [1]}), nodes)
+    columns = [header, "zip_size"] if named else None
+    data = read_tables(pd.DataFrame({"source": [0], "target": [1]}), nodes, columns=columns)
     assert data.encoding.feature_names == (f"{header}=10115", f"{header}=80331", "zip_size")

@@ -29,8 +29,17 @@ def test_a_placeholder_among_the_values_is_pointed_out():
 
     assert "sway" not in notes(prices)
     prices[[3, 8]] = 999_999
-    assert "the label 999,999 lies so far" in notes(prices)
+    assert "the label 999999 lies so far" in notes(prices)
     assert "2 nodes are unlabelled" in notes(prices, unlabelled=999_999)
+
+
+@pytest.mark.parametrize("marker", [999999, 999999.0, np.int64(999999), "999999", "9.99999e5"])
+@pytest.mark.parametrize("cell", ["999999", "999999.00", '"999,999.0"', "9.99999E+05"])
+def test_a_placeholder_is_found_by_its_value(tmp_path, marker, cell):
+    (tmp_path / "nodes.csv").write_text(f"id,label\n0,1.5\n1,{cell}\n2,2.25\n")
+    edges = pd.DataFrame({"source": [0], "target": [1]})
+    data = gf.read_tables(edges, tmp_path / "nodes.csv", unlabelled=marker)
+    np.testing.assert_array_equal(data.labels, [1.5, np.nan, 2.25])
 
 
 def test_labels_of_unseen_classes_are_counted():

@@ -73,16 +73,14 @@ def _choose_column(
         category := _as_category(name, _texts(table, name, rows), is_named)
     ):
         return category
-    is_name = not is_named and (
-        names.is_index(name)
-        or names.is_id(name)
-        or names.is_postal_code(name)
-        or names.key(name) == "label"
-    )
-    if is_name and not matches(table.text(name), FRACTION).any():  # Its numbers measure nothing.
-        if names.is_index(name):
-            return "row numbers"
-        return _as_category(name, _texts(table, name, rows), is_named) or "other ids"
+    is_code = names.is_id(name) or names.is_postal_code(name) or names.key(name) == "label"
+    if (is_code or names.is_index(name)) and not matches(table.text(name), FRACTION).any():
+        # Its numbers measure nothing.
+        codes = _texts(table, name, rows)
+        if not names.is_index(name) and repeats_enough(codes):
+            return _as_category(name, codes, is_named) or "other ids"
+        if not is_named:
+            return "row numbers" if names.is_index(name) else "other ids"
     values, unreadable = read_numbers(table, name)
     dates = None
     if unreadable.sum() > np.isfinite(values).sum():

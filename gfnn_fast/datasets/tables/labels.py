@@ -78,11 +78,13 @@ def _values(table: Table, name: str, reader: Reader) -> NDArray[np.float64] | No
     is_settled = options.task == "classification" or (reader.earlier_classes and not options.task)
     if is_settled or options.label_separator:
         return None
-    markers = pa.array([*_UNKNOWN, *(marker.lower() for marker in options.unlabelled or ())])
-    is_marker = pc.is_in(pc.utf8_lower(cells), markers)
+    markers = [*_UNKNOWN, *(marker.lower() for marker in options.unlabelled or ())]
+    is_marker = np.asarray(pc.is_in(pc.utf8_lower(cells), pa.array(markers)))
     table = replace(table, columns={name: pc.if_else(is_marker, "", cells)})
     values, unreadable = read_numbers(table, name)
-    numbers = values[~np.isnan(values)]
+    # A marker that is a number counts by its value, so 999 also stands for 999.0.
+    is_placeholder = np.isin(values, _numbers_among(markers))
+    numbers = values[~np.isnan(values) & ~is_placeholder]
     if options.task is None:
         if unreadable.sum() >= numbers.size:
             return None
@@ -95,7 +97,12 @@ def _values(table: Table, name: str, reader: Reader) -> NDArray[np.float64] | No
                 "pass --task classification or --task regression"
             )
         reader.choose(task="regression")
-    return require_numbers(table, name, "mend it, or pass --task classification")
+    values = require_numbers(table, name, "mend it, or pass --task classification")
+    return np.where(is_placeholder, np.nan, values)
+
+
+def _numbers_among(markers: list[str]) -> list[float]:
+    return [float(one) for one in markers if re.fullmatch(r"[+-]?\d*\.?\d+(?:e[+-]?\d+)?", one)]
 
 
 def _are_class_codes(numbers: NDArray[np.float64]) -> bool:

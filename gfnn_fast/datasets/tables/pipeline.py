@@ -120,8 +120,8 @@ def _with_labels(
         reader.notes.append(f"{unlabelled:,} nodes are unlabelled")
     if data.task == "regression" and (odd := dominant_value(data.labels)) is not None:
         reader.notes.append(
-            f"the label {odd:,.10g} lies so far from all others that it will sway a model; "
-            "if it stands for an unknown value, name it with --unlabelled"
+            f"the label {odd:.16g} lies so far from all others that it will sway a model; "
+            f"if it stands for an unknown value, pass --unlabelled {odd!r}"
         )
     return data, jobs, bool(splits)
 

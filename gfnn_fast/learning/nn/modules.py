@@ -20,6 +20,8 @@ from gfnn_fast.spectrum import eigenpairs
 class GCNConv(nn.Module):
     """A graph convolution, filter(x) W + b. Call it as `layer(graph, x)`.
 
+    It filters x or x W, whichever has fewer columns.
+
     Args:
         in_features: The number of columns of x.
         out_features: The number of columns of the result.
