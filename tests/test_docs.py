@@ -13,6 +13,7 @@ import gfnn_fast as gf
 from gfnn_fast.cli import app
 from tests.manual import PAGES, ROOT, blocks, commands, examples, run
 
+TRAINING = r"\.fit\(|\.backward\(|\.predict|\.score\(|gfnn (train|predict)"
 FRACTION = r"-?\d+\.\d+%?"
 # Training follows the last bits of its sums, so these lines differ from one machine to the next.
 UNSTEADY_LINE = r"(?m)^(chose .*|.* s a run|.* is flagged from .*)$"
@@ -36,8 +37,10 @@ def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
         words, fractions = words_and_fractions(printed)
         shown_words, shown_fractions = words_and_fractions(block["output"] or "")
         assert words == shown_words
-        # The same goes for scores, which rest on a few hundred test nodes.
-        assert fractions == pytest.approx(shown_fractions, rel=0.15, abs=0.05)
+        # Only a trained model's figures may differ by more than their last digit.
+        is_trained = re.search(TRAINING, block["code"])
+        slack = {"rel": 0.05, "abs": 0.05} if is_trained else {"rel": 0.005, "abs": 0.011}
+        assert fractions == pytest.approx(shown_fractions, **slack)
 
 
 def test_every_command_that_is_shown_has_valid_options():

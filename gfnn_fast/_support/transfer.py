@@ -22,9 +22,12 @@ def transfer(address: str, file: BinaryIO, advance: Advance) -> None:
     download, pauses = _Download(address, file), iter(_PAUSES)
     with portion(advance, 1) as report:
         while True:
+            before = download.kept_bytes
             try:
                 return download.attempt(report)
             except requests.RequestException as error:
+                if download.kept_bytes > before:  # A transfer that gets further is not given up.
+                    pauses = iter(_PAUSES)
                 pause = next(pauses, None)
                 if pause is None or not download.may_succeed_after(error):
                     raise OSError(_cause(error)) from error
@@ -36,6 +39,8 @@ class _Download:
         self._address, self._file = address, file
         self._was_answered = False
         self._version: str | None = None  # The server's mark of the file that is partly written.
+        self._size = 0  # The length of the whole file, if the server has named it.
+        self.kept_bytes = 0  # The most that has been written where a later attempt can go on.
 
     def attempt(self, report: Advance) -> None:
         # Ranges count the bytes as they are sent, so those must be the file's own.
@@ -48,15 +53,22 @@ class _Download:
         ) as response:
             self._was_answered = True
             response.raise_for_status()
+            if response.headers.get("Content-Type", "").startswith("text/html"):
+                raise OSError("the server sent a web page, not data")
             if response.status_code != HTTPStatus.PARTIAL_CONTENT:
                 self._file.seek(0)
                 self._file.truncate()
                 self._version = _version_of(response)
-            length = response.headers.get("Content-Length", "")
-            size = self._file.tell() + int(length) if length.isdecimal() else 0
+                length = response.headers.get("Content-Length", "")
+                self._size = int(length) if length.isdecimal() else 0
             for block in response.iter_content(_BLOCK_BYTES):
                 self._file.write(block)
-                report(self._file.tell() / size if size else 0)
+                if self._version:
+                    self.kept_bytes = max(self.kept_bytes, self._file.tell())
+                report(self._file.tell() / self._size if self._size else 0)
+        # A server may answer with only a part of the range that was asked for.
+        if response.status_code == HTTPStatus.PARTIAL_CONTENT and self._file.tell() < self._size:
+            raise ChunkedEncodingError
 
     def may_succeed_after(self, error: requests.RequestException) -> bool:
         """A machine without a network is told so at once, and not after every pause."""
@@ -80,4 +92,6 @@ def _failed_connection(error: requests.RequestException) -> Exception | None:
 def _cause(error: requests.RequestException) -> str:
     if isinstance(error, requests.HTTPError) and error.response is not None:
         return f"the server answered {error.response.status_code} {error.response.reason}"
+    if isinstance(error, ChunkedEncodingError):
+        return "the connection was cut"
     return f"the connection failed: {_failed_connection(error) or error}"

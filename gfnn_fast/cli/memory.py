@@ -20,6 +20,7 @@ from gfnn_fast._support.resources import (
 
 _M_MMAP_THRESHOLD = -3  # From <malloc.h>. A larger block goes back to the system when it is freed.
 _LARGEST_KEPT_BLOCK = 1 << 20
+_TIGHT_BOUND = 2 * 10**9  # Under a wider bound, kept blocks matter less than the time they save.
 
 MemoryOption = Annotated[
     str | None, typer.Option(help="Bound on the memory that is not mapped from files, such as 4GB.")
@@ -34,7 +35,7 @@ class Bound:
 
     def __init__(self, memory: str | None) -> None:
         self._bound = None if memory is None else parse_size(memory)
-        if memory is not None:
+        if self._bound is not None and self._bound < _TIGHT_BOUND:
             _return_freed_memory()
         importlib.import_module("gfnn_fast.datasets")  # The readers are part of the program.
         self._program = _held() + ALWAYS_FREE  # The addition is for threads and small buffers.

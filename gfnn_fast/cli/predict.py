@@ -22,7 +22,7 @@ from gfnn_fast.cli.options import (
     require_file,
 )
 from gfnn_fast.cli.outputs import STANDARD_OUTPUT, check_output, text_output
-from gfnn_fast.cli.rows import RowsOption, rows_named
+from gfnn_fast.cli.rows import RowsOption, files_named, rows_named
 
 if TYPE_CHECKING:
     from gfnn_fast.graph import Graph
@@ -52,12 +52,11 @@ def predict(
 ) -> None:
     """Predict the classes or values of a graph's nodes with a saved model."""
     require_file(model)
-    if rows and rows.endswith(".npy"):
-        require_file(Path(rows))
+    row_files = files_named(rows)
     if only and rows:
         raise ValueError("--only and --rows both name the nodes to predict; pass one of them")
     if output != STANDARD_OUTPUT:
-        check_output(output, source, model, *([Path(rows)] if rows else []))
+        check_output(output, source, model, *row_files)
     if output.suffix.lower() not in ("", ".csv", ".txt"):
         raise ValueError(f"predictions are written as CSV, so name {output} NAME.csv")
 

@@ -22,7 +22,7 @@ from gfnn_fast.cli.options import (
     reads_data,
 )
 from gfnn_fast.cli.outputs import check_array_output, write_ids
-from gfnn_fast.cli.rows import LABELLED_ROWS, RowsOption, rows_named
+from gfnn_fast.cli.rows import ROWS_BY_LABEL, RowsOption, files_named, rows_named
 
 
 @reads_data
@@ -59,7 +59,7 @@ def propagate(
     if len(output) != len(chosen):
         raise ValueError(f"give one -o FILE for each of the {len(chosen)} filters")
     for path in output:
-        check_array_output(path, source, *([Path(rows)] if rows else []))
+        check_array_output(path, source, *files_named(rows))
         if path.suffix not in (".npy", ".zarr"):
             raise ValueError(f"cannot write {path}: name the result NAME.npy or NAME.zarr")
     from_zarr = source.features is not None and source.features.suffix == ".zarr"
@@ -96,7 +96,7 @@ def _loaded(source: Source, rows: str | None, bound: Bound) -> "tuple[gf.Graph, 
     if is_array and source.nodes and "columns" not in source.options:
         # The table only names the array's rows.
         source = replace(source, options=source.options | {"ignore": ["*"]})
-    data = load_data(source, need_labels=rows in LABELLED_ROWS, bound=bound)
+    data = load_data(source, need_labels=rows in ROWS_BY_LABEL, bound=bound)
     return data.graph, data.features, rows_named(rows, data.graph, data)
 
 

@@ -7,14 +7,23 @@ import numpy as np
 import typer
 
 import gfnn_fast as gf
+from gfnn_fast.cli.options import require_file
 
-LABELLED_ROWS = ("labelled", "train", "val", "test")
+ROWS_BY_LABEL = ("labelled", "unlabelled", "train", "val", "test")
 RowsOption = Annotated[
     str | None,
     typer.Option(
         help="Keep these: labelled, unlabelled, train, val, test, or the ids in a .npy file."
     ),
 ]
+
+
+def files_named(rows: str | None) -> list[Path]:
+    """The file of ids, if `rows` is one. A missing file is reported before any work."""
+    if rows is None or not rows.endswith(".npy"):
+        return []
+    require_file(Path(rows))
+    return [Path(rows)]
 
 
 def rows_named(rows: str | None, graph: "gf.Graph", data: "gf.Dataset | None") -> Any:
@@ -25,13 +34,13 @@ def rows_named(rows: str | None, graph: "gf.Graph", data: "gf.Dataset | None") -
         return None
     if rows.endswith(".npy"):
         return graph.index_of(map_npy(Path(rows)).ravel())
-    if rows == "unlabelled" and data is not None:
-        return np.flatnonzero(~data.labelled)
-    if rows not in LABELLED_ROWS or data is None:
-        words = "" if data is None else f"unlabelled, {', '.join(LABELLED_ROWS)} or "
+    if rows not in ROWS_BY_LABEL or data is None:
+        words = "" if data is None else f"{', '.join(ROWS_BY_LABEL)} or "
         raise ValueError(f"--rows takes {words}a .npy file of ids, not {rows!r}")
-    if rows != "labelled" and not data.splits:
+    if rows in ("labelled", "unlabelled"):
+        return np.flatnonzero(data.labelled == (rows == "labelled"))
+    if not data.splits:
         raise ValueError(
             f"{data.name} has no split, so it has no {rows} rows; pass --rows labelled"
         )
-    return np.flatnonzero(data.labelled) if rows == "labelled" else getattr(data.splits[0], rows)
+    return getattr(data.splits[0], rows)

@@ -165,7 +165,7 @@ class Dataset:
         if self.task == "regression":
             facts.append("values to predict")
         elif self.multi_label:
-            facts.append(f"{self.num_classes:,} labels a node")
+            facts.append(f"{self.num_classes:,} labels of 0 or 1")
         elif self.num_classes:
             facts.append(counted(self.num_classes, "class", "classes"))
         return [*facts, "inductive"] if self.inductive else facts

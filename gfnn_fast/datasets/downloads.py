@@ -37,8 +37,9 @@ def fetch(name: str, progress: bool = False) -> Path:
             _download(addresses[path], path, progress)
         except OSError as error:
             left = ", ".join(addresses[one] for one in wanted[place:])
+            cached = f"{path} {_flaw(path, path)}; " if path.is_file() else ""
             raise DataError(
-                f"could not download {name} ({error}). "
+                f"{cached}could not download {name} ({error}). "
                 f"Fetch {left} by other means and put the files in {folder}"
             ) from error
 
@@ -67,9 +68,9 @@ def _flaw(content: Path, path: Path) -> str | None:
     checksum = checksums().get(f"{path.parent.name}/{path.name}")
     with open(content, "rb") as file:
         head = file.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf").lstrip()
-        # A proxy or a sign-in portal answers with a page, and no data set starts with a tag.
-        if head.startswith(b"<"):
-            return "is a web page, not data,"
+        # A proxy or a sign-in portal answers with HTML or JSON, and no data set starts like those.
+        if head.startswith((b"<", b"{")):
+            return "is a web page or a server's message"
         file.seek(0)
         if checksum and hashlib.file_digest(file, "sha256").hexdigest() != checksum:
             return "does not match its checksum"

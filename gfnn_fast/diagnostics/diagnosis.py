@@ -167,7 +167,7 @@ def diagnose(
             raise TypeError("a Dataset has its own features and labels; pass it alone")
         labels, known, _ = labels_of_split(graph, split)
         features, graph = graph.features, graph.graph
-    elif labels is None or known is None:
+    elif labels is None or known is None or split != 0:
         raise TypeError("pass a Dataset, or a graph with features, labels and the known nodes")
     visible = known_labels(graph, labels, known)
     undirected = undirected_view(graph)

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
 from gfnn_fast._engine.laplacian import augmented_degrees, require_symmetric
-from gfnn_fast._support.arguments import node_positions
+from gfnn_fast._support.arguments import node_positions, whole_number
 from gfnn_fast.data import Dataset
 from gfnn_fast.data.labels import check_label_values, has_fractions, label_array, labelled
 from gfnn_fast.graph import Graph, check_graph
@@ -198,7 +198,7 @@ def known_labels(graph: Graph, labels: ArrayLike, known: ArrayLike | None) -> Kn
 def labels_of_split(data: Dataset, split: int) -> tuple[NDArray[Any], NDArray[Any], Sequence[str]]:
     """The labels as classes, the split's training and validation nodes, and the classes' names."""
     data = data if data.splits else replace(data, draws_split=True)
-    if not 0 <= split < max(1, len(data.splits)):
+    if whole_number(split, "split") >= max(1, len(data.splits)):
         raise ValueError(f"there is no split {split}; the data has {len(data.splits)}, from 0")
     known = np.empty(0, np.int64)
     if data.splits:

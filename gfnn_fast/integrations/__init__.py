@@ -9,3 +9,7 @@ _LAZY: dict[str, tuple[str, ...]] = {"": ("dask", "networkx", "pyg", "scipy", "s
 
 def __getattr__(name: str) -> Any:
     return lazy_attribute(globals(), _LAZY, name)
+
+
+def __dir__() -> list[str]:
+    return list(_LAZY[""])

@@ -1,9 +1,8 @@
 """Zarr stores in and out, for the lazy arrays that `propagate` takes and returns."""
 
 import os
-import sys
 from collections.abc import Sequence
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +11,12 @@ import dask.array as da
 import distributed
 import scipy.sparse as sp
 import zarr
-from dask.diagnostics import ProgressBar
+from dask.callbacks import Callback
 
 from gfnn_fast._engine.layouts import PANEL_COLUMNS
 from gfnn_fast._support.features import is_sparse
 from gfnn_fast._support.files import partial_folder
+from gfnn_fast._support.progress import Progress, portion, reporting
 
 _BLOCK_COLUMNS = 2 * PANEL_COLUMNS
 _STORED_CELLS = 1 << 22  # In one chunk of a store.
@@ -51,7 +51,7 @@ def write_zarr(
     paths: Sequence[str | os.PathLike[str]],
     scheduler: str | None = None,
     *,
-    progress: bool = False,
+    progress: Progress = False,
 ) -> None:
     """Compute lazy matrices together, and store each under its name only when it is complete.
 
@@ -60,7 +60,7 @@ def write_zarr(
         paths: The store to write for each.
         scheduler: The address of a Dask cluster. Without it, Dask's current scheduler runs the
             tasks.
-        progress: Whether to show a bar on standard error.
+        progress: True for a bar on standard error, or a function that takes the fraction done.
     """
     if isinstance(arrays, da.Array) or any(array.ndim != 2 for array in arrays):
         raise ValueError("give a list of matrices and a list of paths; x[:, None] is one column")
@@ -80,16 +80,7 @@ def write_zarr(
         folders = [stack.enter_context(partial_folder(final)) for final in finals]
         even = [array.rechunk((-1, max(*array.chunks[1], 1))) for array in arrays]
         stores = [_create(folder / "new", x) for folder, x in zip(folders, even, strict=True)]
-        job = da.store(even, stores, lock=False, compute=False)
-        if scheduler is not None:
-            client = stack.enter_context(distributed.Client(scheduler))
-            job = client.persist(job)
-            if progress:
-                stack.enter_context(redirect_stdout(sys.stderr))
-                distributed.progress(job, notebook=False)
-        elif progress:
-            stack.enter_context(ProgressBar(out=sys.stderr))
-        dask.compute(job)
+        _compute(da.store(even, stores, lock=False, compute=False), scheduler, progress)
         # Zarr reads a missing chunk as zeros, so a worker with a disk of its own must be noticed.
         if any(store.nchunks_initialized != store.nchunks for store in stores):
             raise OSError(
@@ -99,6 +90,25 @@ def write_zarr(
             if final.exists():
                 final.rename(folder / "old")
             (folder / "new").rename(final)
+
+
+def _compute(job: Any, scheduler: str | None, progress: Progress) -> None:
+    with reporting(progress, "Writing") as advance, portion(advance, 1) as report:
+        if scheduler is not None:
+            with distributed.Client(scheduler) as client:
+                futures = distributed.futures_of(client.persist(job))
+                for done, future in enumerate(distributed.as_completed(futures), 1):
+                    future.result()  # This raises a task's error.
+                    report(done / len(futures))
+            return
+
+        def after_task(key: Any, result: Any, tasks: Any, state: Any, worker: Any) -> None:
+            left = sum(len(state[stage]) for stage in ("ready", "waiting", "running"))
+            report(len(state["finished"]) / (len(state["finished"]) + left))
+
+        # A callback sees every computation in the process, so there is none unless it is wanted.
+        with Callback(posttask=after_task) if progress else nullcontext():
+            dask.compute(job)
 
 
 def _create(path: Path, array: Any) -> Any:

@@ -171,7 +171,7 @@ class Estimator:
         if not is_known.all():
             name = data.class_names[data.labels[positions[np.argmin(is_known)]]]
             raise ValueError(f"the model does not know the class {name!r}, so it cannot be scored")
-        found = self.prediction(data, positions, hidden=positions)
+        found = self._warning(self.prediction(data, positions, hidden=positions))
         return self.objective.scores(found.rows, targets, found.threshold)
 
     def prediction(

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor, nn
 
+from gfnn_fast._support.features import is_sparse
 from gfnn_fast.data import Features
 from gfnn_fast.graph import Graph
 from gfnn_fast.learning.inputs.bank import Channel, View
@@ -149,10 +150,14 @@ def _with_degrees(features: Features, graphs: Sequence[Graph]) -> Tensor:
     return torch.from_numpy(np.column_stack([dense, *degrees]).astype(np.float32))
 
 
+def suits_sparse_tensor(features: Features) -> bool:
+    return is_sparse(features) and features.size <= _MOST_SPARSE_SHARE * math.prod(features.shape)
+
+
 def _tensor(features: Features) -> Tensor:
     if isinstance(features, np.ndarray):
         return torch.from_numpy(features)
-    if features.nnz > _MOST_SPARSE_SHARE * math.prod(features.shape):
+    if not suits_sparse_tensor(features):
         return torch.from_numpy(features.toarray())
     cells = sp.coo_array(features)
     indices = torch.from_numpy(np.stack(cells.coords).astype(np.int64))

@@ -59,6 +59,11 @@ class Model:
         return is_corrected or not all(channel.is_own_features for channel in self._channels)
 
     @property
+    def reads_weights(self) -> bool:
+        """Whether a member reads the weights' sizes, and not only their proportions."""
+        return any(one.source == "weights" for one in self._channels)
+
+    @property
     def usual_weight(self) -> float:
         """The usual weight of an edge in training, or 1 if no member reads the weights' sizes."""
         return next((one.unit for one in self._channels if one.source == "weights"), 1.0)

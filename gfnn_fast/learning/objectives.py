@@ -22,7 +22,6 @@ Scores = dict[str, float]
 _TEMPERATURES = tuple(2 ** (step / 4) for step in range(-4, 7))
 _RARE_SHARE = 0.15  # With fewer labels outside the commonest class, accuracy says little.
 _LEAST_RARE_EVIDENCE = 50  # Among fewer training labels, a class may be scarce by chance.
-_LEAST_SIGN_EVIDENCE = 50  # Among fewer, negative values may be absent by chance.
 _SCARCE_SHARE = 1 / 3  # The first of two classes is the one looked for if it has less than this.
 _FAINTEST_VOTE = 1e-7  # A spread label that is weaker than this is the filter's rounding error.
 _VOTE_FLOOR = 0.01  # No class is ruled out by a vote.
@@ -50,8 +49,7 @@ class Objective(ABC):
         labels = data.labels[train]
         if data.task == "regression":
             names = (data.reading and data.reading.options.label) or ["value"]
-            is_amount = len(labels) >= _LEAST_SIGN_EVIDENCE and bool(labels.min() >= 0)
-            return Values((names[0],), float(labels.mean()), float(labels.std()) or 1.0, is_amount)
+            return Values((names[0],), float(labels.mean()), float(labels.std()) or 1.0)
         if data.multi_label:
             return ManyLabels(tuple(data.class_names))
         shares = np.bincount(labels, minlength=data.num_classes) / len(labels)
@@ -318,14 +316,10 @@ class ManyLabels(Objective):
 
 @dataclass(frozen=True)
 class Values(Objective):
-    """A number for each node. Networks learn it in units of `spread` from `centre`.
-
-    `is_amount` says that no training value was negative. Then no prediction is.
-    """
+    """A number for each node. Networks learn it in units of `spread` from `centre`."""
 
     centre: float = 0.0
     spread: float = 1.0
-    is_amount: bool = False
 
     kind = "values"
     task = "regression"
@@ -363,7 +357,7 @@ class Values(Objective):
         return 1 - self.mean_loss(predicted, targets)
 
     def decide(self, predicted: Array, threshold: float | None = None) -> Array:
-        return np.maximum(predicted[:, 0], 0) if self.is_amount else predicted[:, 0]
+        return predicted[:, 0]
 
     def scores(self, predicted: Array, targets: Array, threshold: float | None = None) -> Scores:
         errors = self.decide(predicted) - targets

@@ -163,3 +163,17 @@ def test_a_gcn_that_would_pass_the_bound_is_refused(capsys):
         == 1
     )
     assert "will do for this step" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("fill", "lowest"), [(0.08, 0), (0.11, 0), (0.03, -1)])
+def test_a_gcn_is_charged_for_what_its_sparse_features_become(fill, lowest, tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    x = sp.random_array((10_000, 1_000), density=fill, format="csr", dtype=np.float32, rng=rng)
+    x.data += lowest  # With negative entries they are no bag of words, and are standardised.
+    edges, features, labels = (str(tmp_path / name) for name in ("e.npy", "x.npz", "y.npy"))
+    sp.save_npz(features, x, compressed=False)
+    np.save(edges, rng.integers(10_000, size=(100, 2)))
+    np.save(labels, rng.integers(4, size=10_000))
+    inputs = ["--edges", edges, "--features", features, "--label-file", labels]
+    assert main(["train", *inputs, "--model", "gcn", "--epochs", "1", "--memory", "200MB"]) == 1
+    assert "will do for this step" in capsys.readouterr().err

@@ -30,11 +30,11 @@ def mirror(tmp_path, monkeypatch):
             elif isinstance(mishap, int):
                 self.send_error(mishap)
             elif mishap or "Range" in self.headers:
-                self.send_part(is_cut=mishap == "cut")
+                self.send_part(mishap)
             else:
                 super().do_GET()
 
-        def send_part(self, is_cut):
+        def send_part(self, mishap):
             content = (state.root / self.path[1:]).read_bytes()
             version = f'"{hashlib.sha256(content).hexdigest()}"'
             goes_on = self.headers["If-Range"] == version
@@ -42,9 +42,13 @@ def mirror(tmp_path, monkeypatch):
             state.starts.append(start)
             self.send_response(206 if goes_on else 200)
             self.send_header("ETag", version)
-            self.send_header("Content-Length", len(content) - start)
+            ends = {"cut": len(content) // 2, "trickle": start + 128, "short": start + 128}
+            sent = content[start : ends.get(mishap)]
+            self.send_header("Content-Length", len(sent if mishap == "short" else content[start:]))
+            if mishap == "page":
+                self.send_header("Content-Type", "text/html; charset=utf-8")
             self.end_headers()
-            self.wfile.write(content[start : len(content) // 2 if is_cut else None])
+            self.wfile.write(sent)
             state.after_sending()
 
         def log_message(self, *_):
@@ -107,7 +111,9 @@ def reddit(mirror, tmp_path):
     return sample.x
 
 
-@pytest.mark.parametrize("mishaps", [[503], [429, 502], ["cut"], ["cut", 503]])
+@pytest.mark.parametrize(
+    "mishaps", [[503], [429, 502], ["cut"], ["cut", 503], ["trickle"] * 6, ["cut", "short"]]
+)
 def test_a_busy_server_or_a_cut_connection_is_tried_again(mirror, reddit, mishaps):
     mirror.mishaps += mishaps
     assert np.array_equal(load_dataset("reddit", progress=False).features, reddit)
@@ -128,8 +134,9 @@ def test_a_file_that_changes_between_attempts_is_taken_whole(mirror, reddit):
     ("mishaps", "attempts", "cause"),
     [
         ([503] * 3, 3, "answered 503 Service Unavailable"),
+        (["page"], 1, "sent a web page"),
         ([403], 1, "answered 403 Forbidden"),
-        (["cut"] * 3, 3, "the connection failed"),
+        (["cut"] * 5, 3, "the connection was cut"),
     ],
 )
 def test_a_failure_shows_its_cause_and_keeps_nothing(mirror, reddit, mishaps, attempts, cause):
@@ -153,7 +160,9 @@ def test_a_server_that_was_never_reached_is_not_waited_for(monkeypatch):
     ("name", "file", "content", "flaw"),
     [
         ("reddit", "reddit.zip", b"\n<!DOCTYPE html><html>Sign in</html>", "is a web page"),
-        ("reddit", "reddit.zip", b'{"error": "quota"}', "is no complete archive"),
+        ("reddit", "reddit.zip", b'{"error": "quota"}', "a server's message"),
+        ("reddit", "reddit.zip", b"Quota exceeded", "is no complete archive"),
+        ("pubmed", "ind.pubmed.allx", b'{"error": "quota"}', "a server's message"),
         ("questions", "questions.npz", b"", "is no complete archive"),
         ("pubmed", "ind.pubmed.allx", b"<html>Sign in</html>", "is a web page"),
         ("pubmed", "ind.pubmed.allx", b"", "is empty"),
@@ -165,6 +174,14 @@ def test_junk_without_a_checksum_is_refused(mirror, name, file, content, flaw):
     with pytest.raises(DataError, match=flaw):
         load_dataset(name, progress=False)
     assert not list((mirror.cache / name).iterdir())
+
+
+def test_a_file_that_was_placed_by_hand_is_kept_and_its_flaw_is_named(mirror):
+    (mirror.cache / "texas").mkdir(parents=True)
+    (mirror.cache / "texas/texas.npz").write_bytes(b"another file")
+    with pytest.raises(DataError, match=r"texas.npz does not match its checksum.*404"):
+        load_dataset("texas", progress=False)
+    assert (mirror.cache / "texas/texas.npz").read_bytes() == b"another file"
 
 
 def test_a_page_that_is_in_the_cache_already_is_replaced(mirror, reddit):

@@ -122,3 +122,10 @@ def test_codes_that_repeat_are_categories(header, named):
     columns = [header, "zip_size"] if named else None
     data = read_tables(pd.DataFrame({"source": [0], "target": [1]}), nodes, columns=columns)
     assert data.encoding.feature_names == (f"{header}=10115", f"{header}=80331", "zip_size")
+
+
+@pytest.mark.parametrize("header", ["population_by_zip", "median_income_zip", "has_postcode"])
+def test_a_measure_of_a_postal_district_stays_a_number(header):
+    nodes = pd.DataFrame({"id": range(4), header: [10115, 80331] * 2})
+    data = read_tables(pd.DataFrame({"source": [0], "target": [1]}), nodes)
+    assert data.encoding.feature_names == (header,)

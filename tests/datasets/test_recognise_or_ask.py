@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from gfnn_fast.datasets import DataError, load_dataset, read_graph, read_tables
@@ -322,9 +323,11 @@ def test_the_header_that_pandas_gives_an_array_is_not_taken_for_an_edge(write):
     def listed(rows):
         return write("edges.csv", "".join(f"{u},{v}\n" for u, v in [(0, 1), *rows]))
 
-    with pytest.raises(DataError, match="pass --header or --no-header"):
-        read_graph(listed(pairs))
+    for below in (pairs, [(2, 3), *pairs], pairs % 20):
+        with pytest.raises(DataError, match="pass --header or --no-header"):
+            read_graph(listed(below))
     assert 0 not in read_graph(listed(pairs), header=True).node_ids
     # A list that is sorted, or that numbers its nodes as they appear, does start with that edge.
     assert 0 in read_graph(listed(sorted(pairs.tolist()))).node_ids
-    assert 0 in read_graph(listed([(2, 3), *pairs])).node_ids
+    counted = 2 + pd.factorize(pairs.ravel())[0].reshape(-1, 2)
+    assert 0 in read_graph(listed(counted)).node_ids

@@ -185,3 +185,14 @@ def test_a_store_follows_the_umask_while_workers_write_it_and_after(tmp_path):
     finally:
         os.umask(before)
     assert modes() == {(True, 0o775), (False, 0o664)}
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_writing_reports_its_progress(client, tmp_path, remote):
+    x, fractions = da.ones((40, 8), chunks=(40, 2)), []
+    scheduler = client.scheduler.address if remote else None
+    with dask.config.set(scheduler="threads"):
+        write_zarr([x], [tmp_path / "x.zarr"], scheduler, progress=fractions.append)
+    assert fractions == sorted(fractions)
+    assert 0 < fractions[0] < fractions[-1] == pytest.approx(1)
+    assert np.array_equal(zarr.open_array(tmp_path / "x.zarr")[:], np.ones((40, 8)))

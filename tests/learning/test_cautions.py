@@ -11,12 +11,10 @@ from gfnn_fast.learning import NodeClassifier, NodeRegressor
 from tests.learning import cases
 
 
-@pytest.mark.parametrize(("shift", "least"), [(0, 0.0), (-1, pytest.approx(-10, abs=2))])
-def test_amounts_that_were_never_negative_are_not_predicted_so(shift, least, tmp_path):
+def test_a_prediction_may_pass_the_values_of_training():
     graph, x = cases.blocks().graph, np.linspace(0, 10, 240)
-    NodeRegressor("logreg").fit(gf.Dataset(graph, x, x + shift)).save(tmp_path / "model")
-    beyond = gf.Dataset(graph, x - 9, x)
-    assert NodeRegressor.load(tmp_path / "model").predict(beyond).min() == least
+    model = NodeRegressor("logreg").fit(gf.Dataset(graph, x, x))
+    assert model.predict(gf.Dataset(graph, x - 9, x)).min() == pytest.approx(-9, abs=1)
 
 
 def test_a_placeholder_among_the_values_is_pointed_out():
@@ -51,14 +49,15 @@ def test_labels_of_unseen_classes_are_counted():
         model.predict(renamed)
 
 
-def test_weights_in_another_unit_are_pointed_out(recwarn):
+@pytest.mark.parametrize("amounts", [[5.0, 25.0, 25.0], [1.0, 1.0, 4.0]])
+def test_weights_in_another_unit_are_pointed_out(amounts, recwarn):
     rng = np.random.default_rng(0)
     sources, targets = np.arange(1200) % 300, rng.integers(300, size=1200)
-    labels = np.arange(300) % 2
+    labels = np.arange(300) % 3
 
     def paying(unit):
-        amounts = unit * (5.0 + 20 * labels[sources])
-        graph = gf.Graph.from_edges(sources, targets, amounts, directed=True, merge="max")
+        weights = unit * np.array(amounts)[labels[sources]]
+        graph = gf.Graph.from_edges(sources, targets, weights, directed=True, merge="max")
         return gf.Dataset(graph, np.empty((300, 0)), labels)
 
     model = NodeClassifier(epochs=10).fit(paying(1))
@@ -66,6 +65,8 @@ def test_weights_in_another_unit_are_pointed_out(recwarn):
     assert not [one for one in recwarn if "unit" in str(one.message)]
     with pytest.warns(UserWarning, match="same unit"):
         model.predict(paying(100))
+    with pytest.warns(UserWarning, match="same unit"):
+        model.score(paying(100), np.arange(10))
 
 
 def test_an_unknown_keyword_lists_the_known_ones():

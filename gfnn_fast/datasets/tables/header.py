@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import reduce
+from itertools import accumulate, pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,7 +20,6 @@ from gfnn_fast.datasets.tables.text import COMMENT_DOUBT, RAGGED_ADVICE
 _MOST_TITLES = 12
 _SAMPLE_ROWS = 20
 _LEAST_UNORDERED_ROWS = 10
-_HIGHEST_SECOND_END = 3  # Of the second edge, where nodes are numbered from 0 as they appear.
 _NUMBER = "0"  # The shape of any number.
 
 
@@ -120,8 +120,7 @@ class _Evidence:
 
     def is_header(self, row: Row, place: int) -> bool | None:
         """None if the evidence is silent, or points both ways."""
-        shapes = self._shapes_below(place)
-        tops = [(row[n], each) for n, each in shapes.items() if row[n].lower() not in MISSING]
+        tops = _tops(row, self._shapes_below(place))
         if self._is_wanted(row) or (tops and all(_is_word_over_numbers(*top) for top in tops)):
             return True
         if len(row) == 1 and len(self.table) - 1 == self._nodes and not self._recurs(row, place):
@@ -153,9 +152,10 @@ class _Evidence:
         It comes first in a sorted list, or in one that numbers its nodes as they appear.
         """
         ends = [[int(cell) for cell in row[:2]] for row in self._rows[place + 1 :]]
-        if len(ends) < _LEAST_UNORDERED_ROWS or min(ends[0]) <= _HIGHEST_SECOND_END:
-            return False
-        return not any(list(column) == sorted(column) for column in zip(*ends, strict=True))
+        highest = accumulate(map(max, ends), max, initial=1)
+        is_counted = all(later - earlier <= 2 for earlier, later in pairwise(highest))
+        is_sorted = any(list(column) == sorted(column) for column in zip(*ends, strict=True))
+        return len(ends) >= _LEAST_UNORDERED_ROWS and not (is_counted or is_sorted)
 
     def _is_named(self, row: Row) -> bool:
         if self._is_edges:
@@ -182,7 +182,7 @@ class _Evidence:
     def _is_like_values(self, row: Row, place: int) -> bool:
         """Whether the row has their shape. Beside a word, a year may also be a column's name."""
         shapes = self._shapes_below(place)
-        tops = [(row[n], each) for n, each in shapes.items() if row[n].lower() not in MISSING]
+        tops = _tops(row, shapes)
         if not self._is_edges and 0 not in shapes and all(top.isdecimal() for top, _ in tops):
             return False
         return bool(tops) and all(_shape(top) in each for top, each in tops)
@@ -191,6 +191,11 @@ class _Evidence:
         """Whether one of the row's words comes again as a cell, or is a node's id elsewhere."""
         below = [cells[place + 1 :] for cells in self.table.columns.values()]
         return _holds_any(self._known, row[:2] if self._is_edges else row) or _holds_any(below, row)
+
+
+def _tops(row: Row, shapes: dict[int, set[str]]) -> list[tuple[str, set[str]]]:
+    """Each filled cell of the row, with the shapes below it."""
+    return [(row[n], each) for n, each in shapes.items() if row[n].lower() not in MISSING]
 
 
 def _holds_any(columns: Sequence[Cells], row: Row) -> bool:

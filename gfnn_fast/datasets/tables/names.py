@@ -55,7 +55,9 @@ def is_id(name: str) -> bool:
 
 
 def is_postal_code(name: str) -> bool:
-    return words(name)[-1:] == ["zip"] or bool(re.search(r"(zip|post|postal)code$", key(name)))
+    """It is so for zip and billing_postal_code, and not for has_zip or income_by_zip."""
+    found = re.fullmatch(r"(?:(\w+) )??(?:zip|(?:zip|post|postal) ?code)", " ".join(words(name)))
+    return found is not None and found[1] not in ("has", "is", "in", "same", "by", "per")
 
 
 def is_usual(name: str) -> bool:

@@ -65,7 +65,7 @@ def read_delimited(source: str, content: bytes, reader: Reader) -> Table:
     reader.files.append(f"{source}: cells are separated by {text.delimiter!r}")
     if text.comments:
         reader.notes.append(f"{source}: skipped {len(text.comments):,} comment lines")
-    above = [text.split(line.lstrip("#%/ ")) for at, line in text.comments if at <= start]
+    above = text.comments_above(start)
     decimal = _decimal(columns, text.delimiter, reader.options)
     table = Table(source, numbered(columns), None, decimal, titles=titles, comments=above)
     return without_padding(table, reader)
@@ -86,7 +86,7 @@ def read_further(
         filled = _filled_rows(columns)
         columns = [cells.filter(filled) for cells in columns]
     first_row = len(text.content) - len(text.content.lstrip())
-    above = [text.split(line.lstrip("#%/ ")) for at, line in text.comments if at <= first_row]
+    above = text.comments_above(first_row)
     return Table(source, numbered(columns), False, decimal, comments=above)
 
 
@@ -221,6 +221,10 @@ class _Text:
                 problem = f"has a quote that takes in {lines:,} more lines, which look like rows"
                 raise self._fault(found.start(), f"{problem}; pass --quotes or --no-quotes")
         return cell
+
+    def comments_above(self, position: int) -> list[Row]:
+        """Those comments as rows, since one of them may be the header."""
+        return [self.split(line.lstrip("#%/ ")) for at, line in self.comments if at <= position]
 
     def top(self) -> tuple[int, list[Row]]:
         """Where the rows of the usual length start, and the other rows above them."""

@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from gfnn_fast import filters
 from gfnn_fast._support.arguments import one_of
+from gfnn_fast._support.features import is_sparse
 from gfnn_fast.data import Dataset
 from gfnn_fast.learning.inputs.bank import Channel
 from gfnn_fast.learning.inputs.preparing import Needs
@@ -15,7 +18,7 @@ from gfnn_fast.learning.inputs.scaling import (
     is_wide_and_sparse,
 )
 from gfnn_fast.learning.inputs.workspace import LEAST_BYTES_PER_NODE, Array
-from gfnn_fast.learning.members import Candidate, banked_channels
+from gfnn_fast.learning.members import Candidate, banked_channels, suits_sparse_tensor
 from gfnn_fast.learning.objectives import Objective
 from gfnn_fast.learning.recipes import auto
 from gfnn_fast.learning.settings import MODELS, Hyperparameters, Settings
@@ -54,8 +57,11 @@ _FIXED = {
     "logreg": _linear("logreg", _RAW),
 }
 
-# As measured, the float32 copies that a step of a GCN holds, for dropout and for the gradients.
-_COPIES_OF_FEATURES, _COPIES_OF_UNITS = 2, 6
+# The measured bytes that a GCN's step holds, with its copies for dropout and for the gradients.
+_BYTES_PER_UNIT = 24
+_BYTES_PER_CELL = 8  # This is for dense features, which lie in the workspace themselves.
+_BYTES_PER_FILLED_IN_CELL = 20  # This is for sparse features that are made dense.
+_BYTES_PER_SPARSE_ENTRY = 128
 _CHANNEL_FIELDS = ("filter", "norm", "gamma")
 _WITH_ONE_FILTER = ("gfnn-low", "gfnn-high", "sgc", "gcn")
 _LINEAR_LACKS = ("layers", "hidden", "activation", "dropout")
@@ -149,5 +155,12 @@ def least_bytes(model: str, data: Dataset, overrides: Mapping[str, Any]) -> int:
         return LEAST_BYTES_PER_NODE * nodes
     settings = replace(_GCN, **_parted(overrides)[1])
     units = settings.hidden * (settings.layers - 1) + max(data.num_classes, 1)
-    cells = _COPIES_OF_FEATURES * data.features.size + _COPIES_OF_UNITS * nodes * units
-    return LEAST_BYTES_PER_NODE * nodes + 4 * cells
+    return (LEAST_BYTES_PER_NODE + _BYTES_PER_UNIT * units) * nodes + _gcn_input_bytes(data)
+
+
+def _gcn_input_bytes(data: Dataset) -> int:
+    x, nodes = data.features, data.graph.num_nodes
+    if suits_sparse_tensor(x) and (is_wide_and_sparse(x) or is_bag_of_words(x, np.arange(nodes))):
+        return _BYTES_PER_SPARSE_ENTRY * x.size
+    per_cell = _BYTES_PER_FILLED_IN_CELL if is_sparse(x) else _BYTES_PER_CELL
+    return per_cell * nodes * data.num_features
