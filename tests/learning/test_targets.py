@@ -45,7 +45,10 @@ def test_spread_residuals_recover_what_no_feature_records():
     assert "corrected" in fitted.report["chosen"]
     test = PRICES.splits[0].test
     assert fitted.score(PRICES, test)["r2"] > 0.95
-    assert fitted.score(PRICES, np.arange(600))["r2"] < 0.6  # Then it is shown no label.
+    with pytest.warns(
+        UserWarning, match="no labels to spread"
+    ):  # Those that are scored are hidden.
+        assert fitted.score(PRICES, np.arange(600))["r2"] < 0.6
     np.testing.assert_allclose(fitted.predict(PRICES, test), fitted.predict(PRICES)[test], 1e-6)
 
 
