@@ -58,7 +58,8 @@ def propagate(
         raise TypeError(
             "x must be a dense floating-point tensor; gfnn_fast.propagate takes other arrays"
         )
-    bank = [filter] if isinstance(filter, Filter | str) else list(filter)
+    # Torch 2.5 cannot compile a union of types.
+    bank = [filter] if isinstance(filter, (Filter, str)) else list(filter)
     if not bank:
         return []
     if torch.compiler.is_compiling() and _can_be_compiled(bank):
