@@ -205,10 +205,8 @@ def load_graph(source: Source, bound: Bound | None = None, **overrides: Any) -> 
 
 
 def report_graph(name: str, graph: "Graph", facts: list[str]) -> None:
-    cleaning, one_way = (
-        graph.cleaning,
-        "without a reverse" if graph.is_directed else "made undirected",
-    )
+    cleaning = graph.cleaning
+    one_way = "without a reverse" if graph.is_directed else "made undirected"
     edges = counted(graph.num_edges, "directed edge" if graph.is_directed else "edge")
     isolated = int(np.count_nonzero((graph.degrees == 0) & (graph.out_degrees == 0)))
     changes = [

@@ -49,13 +49,13 @@ def cautions(fitted: Fitted, data: Dataset, given: Array, uses_labels: bool) -> 
             )
     if model.with_labels and not uses_labels:
         found.append("the data has no labels to spread, so the model used its blend without them")
-    before, now = model.usual_weight, usual_weight(data.graph)
-    is_telling = model.reads_weights and data.graph.indices.size >= _FEWEST_TELLING_WEIGHTS
-    if is_telling and max(now / before, before / now) > _MOST_WEIGHT_DRIFT:
-        found.append(
-            f"the median weight is {now:g}, but it was {before:g} in training, and the model "
-            "reads the weights' sizes; check that they are in the same unit"
-        )
+    if model.reads_weights and data.graph.indices.size >= _FEWEST_TELLING_WEIGHTS:
+        before, now = model.usual_weight, usual_weight(data.graph)
+        if max(now / before, before / now) > _MOST_WEIGHT_DRIFT:
+            found.append(
+                f"the median weight is {now:g}, but it was {before:g} in training, and the model "
+                "reads the weights' sizes; check that they are in the same unit"
+            )
     return found
 
 

@@ -39,7 +39,8 @@ class Estimate:
         return self.stopped != "budget"
 
     def __repr__(self) -> str:
-        values = np.array2string(self.value, precision=4, threshold=_MOST_SHOWN, separator=", ")
         if self.value.ndim == 2:
             values = f"{len(self.value):,} nodes x {self.steps.size:,} steps"
+        else:
+            values = np.array2string(self.value, precision=4, threshold=_MOST_SHOWN, separator=", ")
         return f"Estimate({values}, method={self.method!r})"

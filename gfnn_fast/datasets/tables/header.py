@@ -20,6 +20,7 @@ from gfnn_fast.datasets.tables.text import COMMENT_DOUBT, RAGGED_ADVICE
 _MOST_TITLES = 12
 _SAMPLE_ROWS = 20
 _LEAST_UNORDERED_ROWS = 10
+_ENDS = 2  # An edge brings at most this many new nodes.
 _NUMBER = "0"  # The shape of any number.
 
 
@@ -153,7 +154,7 @@ class _Evidence:
         """
         ends = [[int(cell) for cell in row[:2]] for row in self._rows[place + 1 :]]
         highest = accumulate(map(max, ends), max, initial=1)
-        is_counted = all(later - earlier <= 2 for earlier, later in pairwise(highest))
+        is_counted = all(new - old <= _ENDS for old, new in pairwise(highest))
         is_sorted = any(list(column) == sorted(column) for column in zip(*ends, strict=True))
         return len(ends) >= _LEAST_UNORDERED_ROWS and not (is_counted or is_sorted)
 

@@ -79,7 +79,7 @@ def _values(table: Table, name: str, reader: Reader) -> NDArray[np.float64] | No
     if is_settled or options.label_separator:
         return None
     markers = [*_UNKNOWN, *(marker.lower() for marker in options.unlabelled or ())]
-    is_marker = np.asarray(pc.is_in(pc.utf8_lower(cells), pa.array(markers)))
+    is_marker = pc.is_in(pc.utf8_lower(cells), pa.array(markers))
     table = replace(table, columns={name: pc.if_else(is_marker, "", cells)})
     values, unreadable = read_numbers(table, name)
     # A marker that is a number counts by its value, so 999 also stands for 999.0.
