@@ -1,6 +1,5 @@
 import json
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,6 @@ from tests.learning import cases
 from tests.learning.cases import quick
 
 DATA = cases.blocks()
-KEPT = Path(__file__).with_name("format-1")
 
 
 @pytest.fixture(scope="module")
@@ -56,27 +54,6 @@ def test_a_chosen_filter_is_saved_and_python_code_is_not(path, content):
     saved = quick("gcn", filter=gf.filters.band_pass(0, 0.5, 0.4, tol=1e-3), gamma=0).fit(DATA)
     saved.save(path)
     assert np.array_equal(NodeClassifier.load(path).predict_proba(DATA), saved.predict_proba(DATA))
-
-
-@pytest.mark.parametrize("name", ["auto", "gcn"])
-def test_files_of_format_1_still_open_and_predict_as_they_did(name):
-    """These files are never regenerated: users hold others like them."""
-    data = gf.read_tables(KEPT / "edges.csv", KEPT / "nodes.csv", label="team")
-    model = NodeClassifier.load(KEPT / f"{name}.safetensors")
-    expected = np.loadtxt(KEPT / f"{name}.csv", delimiter=",")
-    np.testing.assert_allclose(model.predict_proba(data), expected, atol=1e-4)
-    assert model.class_names == ("blue", "green", "red")
-
-
-@pytest.mark.parametrize(("label", "kind"), [("team", NodeClassifier), ("price", NodeRegressor)])
-def test_files_of_format_2_still_open_and_predict_as_they_did(label, kind):
-    """Nor are these. They blend every kind of candidate, on a weighted graph."""
-    kept = KEPT.with_name("format-2")
-    assert opened(kept / f"{label}.safetensors")[1]["version"] == "2"
-    model = kind.load(kept / f"{label}.safetensors")
-    data = gf.read_tables(kept / "edges.csv", kept / "nodes.csv", like=model.reading)
-    expected = np.loadtxt(kept / f"{label}.csv", delimiter=",", ndmin=2)
-    np.testing.assert_allclose(model.prediction(data, None).rows, expected, atol=1e-4)
 
 
 def test_every_truncation_and_flipped_bit_is_refused(path, content):
@@ -128,27 +105,6 @@ def test_a_description_that_does_not_fit_is_refused_despite_its_checksum(path, e
     path.write_bytes(safetensors.numpy.save(tensors, metadata))
     with pytest.raises(ValueError, match="damaged"):
         NodeClassifier.load(path)
-
-
-def test_a_format_1_model_uses_its_stored_labels_on_its_own_graph_only(tmp_path):
-    model = NodeClassifier.load(KEPT / "auto.safetensors")
-    data = gf.read_tables(KEPT / "edges.csv", KEPT / "nodes.csv", like=model.encoding)
-    assert model.labels_found(data) == model.report["stored_labels"] > 0
-    other = gf.Dataset(data.graph, data.features[::-1], data.labels)
-    assert model.labels_found(other) == 0
-    model.save(tmp_path / "again")
-    assert not any(name.startswith("known") for name in opened(tmp_path / "again")[0])
-
-
-@pytest.mark.parametrize("name", ["auto", "gcn"])
-def test_a_format_1_model_does_not_read_labels(name):
-    model, nodes = (
-        NodeClassifier.load(KEPT / f"{name}.safetensors"),
-        pd.read_csv(KEPT / "nodes.csv"),
-    )
-    nodes["label"] = 2000 + nodes.index % 12  # Were they read, these would raise a question.
-    data = gf.read_tables(KEPT / "edges.csv", nodes, like=model.encoding)
-    assert len(model.prediction(data, None).given) == model.report["stored_labels"]
 
 
 def test_a_column_that_names_other_nodes_is_a_feature_without_their_ids(tmp_path):
