@@ -63,8 +63,8 @@ def predict(
     # These take seconds to load, so they follow the checks.
     import torch
 
+    from gfnn_fast.features.workspace import LEAST_BYTES_PER_NODE
     from gfnn_fast.learning.estimators import Estimator
-    from gfnn_fast.learning.inputs.workspace import LEAST_BYTES_PER_NODE
 
     torch.set_num_threads(thread_count(threads))
     estimator = Estimator.load(model, device=device)
@@ -96,9 +96,10 @@ def _lines(
 
     is_given = np.zeros(graph.num_nodes, np.int8)
     is_given[found.given] = 1
-    for part in blocks(len(nodes), max(_CELLS_PER_BLOCK // objective.width, 1)):
+    for part in blocks(len(nodes), max(_CELLS_PER_BLOCK // len(objective.names), 1)):
         columns = [(name, ids.tolist()) for name, ids in id_columns(graph, nodes[part]).items()]
-        columns += objective.columns(found.rows[part], found.threshold)
+        threshold = None if found.threshold is None else found.threshold[part]
+        columns += objective.columns(found.rows[part], threshold)
         columns += objective.probability_columns(found.rows[part]) if probabilities else []
         columns.append(("label_given", is_given[nodes[part]].tolist()))
         names, cells = zip(*columns, strict=True)

@@ -54,7 +54,7 @@ def train(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     use_labels: Annotated[
-        bool, typer.Option(help="Let auto spread the known labels over the graph.")
+        bool, typer.Option(help="Let auto and quick spread the known labels over the graph.")
     ] = True,
     device: DeviceOption = "cpu",
     memory: MemoryOption = None,
@@ -68,7 +68,7 @@ def train(
     import torch
 
     from gfnn_fast.learning import NodeClassifier, evaluate
-    from gfnn_fast.learning.recipes.named import least_bytes
+    from gfnn_fast.learning.named import least_bytes
 
     options: dict[str, Any] = {"use_labels": use_labels, "device": device, "memory": memory}
     options |= hyperparameters

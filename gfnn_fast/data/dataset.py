@@ -126,6 +126,13 @@ class Dataset:
         """The data with its labels as values. Classes must be named by numbers."""
         if self.task == "regression":
             return self
+        is_coded = self.class_names == tuple(map(str, range(self.num_classes)))
+        is_from_table = self.reading is not None and self.reading.options.label
+        if self.num_classes and is_coded and not is_from_table and (self.labels == -1).any():
+            raise ValueError(
+                "some labels are -1, which may be a value or may mean unlabelled; pass "
+                "task='regression' with the data to keep them, and put NaN where there is no label"
+            )
         try:
             values = np.array([*map(float, self.class_names), np.nan])[self.labels]
             return replace(self, labels=values, task="regression")
@@ -136,7 +143,7 @@ class Dataset:
         """Raise, saying what can be done, if the nodes have no features."""
         if not self.num_features:
             raise ValueError(
-                f"{self.name or 'the data'} has no features; only the model auto learns without. "
+                f"{self.name or 'the data'} has no features; only auto and quick learn without. "
                 "Add columns to the node table, or pass --features FILE, such as the eigenvectors "
                 "that `gfnn spectrum` writes"
             )
@@ -167,7 +174,8 @@ class Dataset:
         elif self.multi_label:
             facts.append(f"{self.num_classes:,} labels of 0 or 1")
         elif self.num_classes:
-            facts.append(counted(self.num_classes, "class", "classes"))
+            occurring = np.count_nonzero(np.bincount(self.labels[self.labelled]))
+            facts.append(counted(int(occurring) or self.num_classes, "class", "classes"))
         return [*facts, "inductive"] if self.inductive else facts
 
     def __repr__(self) -> str:

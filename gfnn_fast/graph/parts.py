@@ -9,6 +9,7 @@ from gfnn_fast import _native
 from gfnn_fast.graph.adjacency import Adjacency, as_csr, entry_rows, threads_for_pass
 
 BALL_BYTES_PER_ENTRY = 64  # The most that finding a ball and cutting it out hold, for each entry.
+_NODES_PER_SEED = 256
 
 
 class Ball(NamedTuple):
@@ -62,6 +63,27 @@ def ball(
     is_inner = np.ones(nodes.size, bool)
     is_inner[np.searchsorted(nodes, frontier)] = False
     return Ball(nodes, is_inner)
+
+
+def patch(adjacency: Adjacency, seeds: NDArray[np.integer], count: int) -> NDArray[np.int32]:
+    """The ascending positions of up to `count` nodes that lie together: a snowball sample.
+
+    It grows from the first few seeds, and from further ones whenever it can grow no more.
+    """
+    indptr, indices, _ = adjacency
+    rng, nodes = np.random.default_rng(0), np.empty(0, np.int32)
+    frontier, waiting = nodes, np.asarray(seeds, np.int32)
+    while nodes.size < count and (frontier.size or waiting.size):
+        if not frontier.size:
+            taken = max(count // _NODES_PER_SEED, nodes.size // 2, 1)
+            reached, waiting = waiting[:taken], waiting[taken:]
+        else:
+            lengths = np.minimum(indptr[frontier + 1] - indptr[frontier], count)
+            reached = indices[_ranges(indptr[frontier], lengths)]
+        frontier = np.setdiff1d(_distinct(reached), nodes, assume_unique=True)
+        frontier = rng.permutation(frontier)[: count - nodes.size]
+        nodes = np.sort(np.concatenate([nodes, frontier]))
+    return nodes
 
 
 def induced(

@@ -4,7 +4,6 @@ from __future__ import annotations  # Otherwise help() spells out the long type 
 
 import os
 import warnings
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -13,32 +12,30 @@ import torch
 from numpy.typing import ArrayLike
 
 from gfnn_fast._support.arguments import node_positions, whole_number
-from gfnn_fast._support.progress import Progress, reporting
+from gfnn_fast._support.blas import single_threaded_blas
+from gfnn_fast._support.progress import Advance, Progress, reporting
 from gfnn_fast._support.resources import parse_size
 from gfnn_fast.data import Dataset, Split
 from gfnn_fast.data.splits import drawn_split
-from gfnn_fast.learning.inputs.directions import either_way, oriented
-from gfnn_fast.learning.inputs.known_labels import KnownLabels
-from gfnn_fast.learning.inputs.preparing import Inputs, Preparer
-from gfnn_fast.learning.inputs.workspace import Array, Workspace
+from gfnn_fast.features.known_labels import KnownLabels
+from gfnn_fast.features.workspace import Array, Workspace
+from gfnn_fast.learning import named
+from gfnn_fast.learning.fitting import Plan
 from gfnn_fast.learning.mismatches import cautions, suited
 from gfnn_fast.learning.objectives import ManyLabels, Objective, Scores
-from gfnn_fast.learning.recipes import named
+from gfnn_fast.learning.preparing import Problem
 from gfnn_fast.learning.storage import model_file
 from gfnn_fast.learning.storage.model_file import Fitted
-from gfnn_fast.learning.training import fitting
-from gfnn_fast.learning.training.blending import pruned
-from gfnn_fast.learning.training.report import describe
 from gfnn_fast.reading import Encoding, Reading
 
 _HELD_OUT = 0.2
-_FILTERING_SHARE = 0.1  # Of the progress bar.
+FILTERING_SHARE = 0.2  # Of the progress bar.
 _NO_NODES = np.empty(0, np.int64)
 
 
 class Prediction(NamedTuple):
     rows: Array  # Probabilities, or one value, for each node.
-    threshold: float | None
+    threshold: Array | None  # For each node, the probability from which a rare class is flagged.
     given: Array  # The positions of the nodes whose labels were given.
     cautions: list[str]  # What the user should know about the data.
 
@@ -61,13 +58,14 @@ class Estimator:
         """Choose a model, which `fit` then trains.
 
         Args:
-            model: "auto", which tries several small models and blends them, or one of "gfnn",
-                "gfnn-low", "gfnn-high", "sgc", "gcn", "mlp" and "logreg".
+            model: "quick", which blends small models that are solved and not descended; "auto",
+                which adds three networks to those; or one of "gfnn", "gfnn-low", "gfnn-high",
+                "sgc", "gcn", "mlp" and "logreg".
             seed: The seed of training. The same seed, machine and thread count give the same model.
-            device: Where the networks run, such as "cuda". Features that are filtered once are
-                still filtered on the CPU, and are sent over in batches.
+            device: Where the networks run, such as "cuda". Filtering once and solving stay on the
+                CPU, and rows are sent over in batches.
             memory: A bound such as "4GB" for filtering. Large work arrays then go to scratch files.
-            use_labels: Whether "auto" may spread the known labels over the graph.
+            use_labels: Whether "auto" and "quick" may spread the known labels over the graph.
             **hyperparameters: Values to use in place of the model's own, such as `epochs=50` or
                 `filter="ppr:0.1"`. `gfnn_fast.learning.settings.Hyperparameters` lists them.
         """
@@ -92,10 +90,17 @@ class Estimator:
             split: A number in `data.splits`, or a `Split` of your own.
             progress: True for a bar on standard error, or a function that takes the fraction done.
         """
-        self.fit_prepared(Preparer(self.trainable(data), self.memory), split, False, progress)
-        self._own_split = {}
-        if isinstance(split, Split) and split not in data.splits:
-            self._own_split[data.graph.serial, tuple(data.splits)] = split
+        trainable = self.trainable(data)
+        if not isinstance(split, Split):
+            split = trainable.splits[whole_number(split, "split", most=len(trainable.splits) - 1)]
+            is_own = False
+        else:
+            is_own = split not in data.splits
+        with reporting(progress, f"Training {self.model}") as advance:
+            plan = self.plan(trainable, split)
+            advance(FILTERING_SHARE)
+            self.fit_plan(plan, split, lambda done: advance(done * (1 - FILTERING_SHARE)))
+        self._own_split = {(data.graph.serial, tuple(data.splits)): split} if is_own else {}
         return self
 
     @classmethod
@@ -112,35 +117,27 @@ class Estimator:
             raise ValueError("the data has no labelled nodes to learn from")
         return data if data.splits else replace(data, draws_split=True)
 
-    def fit_prepared(
-        self, preparer: Preparer, split: int | Split, with_test: bool, progress: Progress
-    ) -> Inputs:
-        """`fit` for `evaluate`, which shares one preparer among its runs and scores their views."""
-        data = preparer.data
-        if not isinstance(split, Split):
-            split = data.splits[whole_number(split, "split", most=len(data.splits) - 1)]
-        chosen = _training_split(data, split, named.chooses(self.model), with_test)
-        if self.model == "auto":  # The recipe asks for this view, and knows no bound.
-            oriented(data.graph, either_way(data.graph), self.memory)
-        recipe = named.recipe_for(self.model, data, chosen.train, self._overrides, self.use_labels)
-        with reporting(progress, f"Training {self.model}") as advance, cpu_by_default():
-            inputs = preparer.inputs(chosen, recipe.needs, recipe.objective)
-            advance(_FILTERING_SHARE)
-            tried = fitting.fit(
-                data, chosen, recipe, inputs, self.seed, self.device,
-                lambda done: advance(done * (1 - _FILTERING_SHARE)),
-            )  # fmt: skip
-        number = next((n for n, one in enumerate(data.splits) if one == split), 0)
-        reading = data.reading and data.reading.without_details()
+    @single_threaded_blas()
+    def plan(self, data: Dataset, split: Split, scored: Array = _NO_NODES) -> Plan:
+        """The first half of `fit`, which no seed changes. `evaluate` shares it among its runs."""
+        chosen = _training_split(data, split, named.chooses(self.model, self._overrides))
+        problem = Problem(data, chosen, self._workspace())
+        return Plan.of(self.model, problem, self._overrides, self.use_labels, scored)
+
+    @single_threaded_blas()
+    def fit_plan(self, plan: Plan, split: Split, advance: Advance) -> None:
+        """The second half of `fit`. `advance` gets amounts that add up to at most 1."""
+        data = plan.problem.data
         self._fitted = Fitted(
-            pruned(tried),
-            describe(tried),
-            number,
-            reading,
+            *plan.fit(self.seed, advance),
+            next((n for n, one in enumerate(data.splits) if one == split), 0),
+            data.reading and data.reading.without_details(),
             is_weighted=data.graph.weights is not None,
             is_directed=not data.graph.is_symmetric,
         )
-        return inputs
+
+    def _workspace(self) -> Workspace:
+        return Workspace(self.memory, torch.get_num_threads(), str(self.device))
 
     def predict(self, data: Dataset, nodes: ArrayLike | None = None) -> Array:
         """The answer for each node.
@@ -174,6 +171,7 @@ class Estimator:
         found = self._warning(self.prediction(data, positions, hidden=positions))
         return self.objective.scores(found.rows, targets, found.threshold)
 
+    @single_threaded_blas()
     def prediction(
         self, data: Dataset, nodes: ArrayLike | None, hidden: Array = _NO_NODES
     ) -> Prediction:
@@ -182,12 +180,11 @@ class Estimator:
         given = np.setdiff1d(self._given(data), hidden)
         data = suited(self.fitted, data)
         known = self._known_labels(data, given, hidden)
-        with cpu_by_default():
-            rows = model.predict(data, positions, known, Workspace(self.memory))
+        features = model.features_of(data)
+        rows, threshold = model.predict(data.graph, features, positions, known, self._workspace())
         doubts = cautions(self.fitted, data, given, uses_labels=known is not None)
         if self.fitted.stored_labels:
             given = known.positions if known else _NO_NODES
-        threshold = model.blend_for(known, data.graph.num_nodes).threshold
         return Prediction(rows, threshold, given, doubts)
 
     def labels_found(self, data: Dataset) -> int:
@@ -214,14 +211,13 @@ class Estimator:
             placed = self.fitted.stored_labels.place(
                 data.graph, model.features_of(data), model.objective
             )
-            return placed.without(hidden) or None
-        if not model.with_labels or not given.size:
+            return placed and placed.without(hidden)
+        if not model.reads_labels or not given.size:
             return None
         targets, is_known = model.objective.targets(data, given)
-        signal = model.objective.signal(targets[is_known])
-        known = KnownLabels.on(data.graph, given[is_known], signal)
-        share = max(len(known), 1) / data.graph.num_nodes
-        return replace(known, strength=min(1.0, model.main_blend.label_share / share)) or None
+        if not is_known.any():
+            return None
+        return model.known(data.graph, given[is_known], targets[is_known])
 
     def _warning(self, found: Prediction) -> Prediction:
         for message in found.cautions:
@@ -244,7 +240,7 @@ class Estimator:
         model = self.fitted.model
         encoding = model.encoding or Encoding((), model.num_features)
         # Without a record, a file's labels are read only if the model takes them from the data.
-        takes_labels = model.with_labels and not self.fitted.stored_labels
+        takes_labels = model.reads_labels and not self.fitted.stored_labels
         if self.fitted.reading or takes_labels or self.fitted.is_directed:
             return replace(encoding, reading=self.fitted.record)
         return encoding
@@ -285,16 +281,13 @@ class Estimator:
             memory: A bound such as "4GB" for filtering.
         """
         device, memory = _usable(device), None if memory is None else parse_size(memory)
-        with cpu_by_default():
-            fitted, options = model_file.read(path)
+        fitted, options = model_file.read(path)
         kind = estimator_for(fitted.model.objective.task)
         if not issubclass(kind, cls):
             raise ValueError(f"{path} holds a {kind.__name__}; load it with {kind.__name__}.load")
         with model_file.reading(path):
             loaded = kind(**options, device=device, memory=memory)
         loaded._fitted = fitted
-        for member in fitted.model.members:
-            member.network.to(device)
         return loaded
 
     def __repr__(self) -> str:
@@ -355,12 +348,6 @@ def estimator_for(task: str) -> type[Estimator]:
     return NodeRegressor if task == NodeRegressor.task else NodeClassifier
 
 
-def cpu_by_default() -> AbstractContextManager[Any]:
-    """Only `device` says where a model runs, whatever default device the program has set."""
-    # Setting a default slows every torch call a little, so it is not set without need.
-    return nullcontext() if torch.empty(0).is_cpu else torch.device("cpu")
-
-
 def _usable(name: str | torch.device) -> torch.device:
     try:
         device = torch.device(name)
@@ -385,8 +372,8 @@ def _positions(data: Dataset, nodes: ArrayLike | None) -> Array:
     return np.arange(count) if nodes is None else node_positions(nodes, "nodes", count)
 
 
-def _training_split(data: Dataset, split: Split, needs_validation: bool, with_test: bool) -> Split:
-    """The labelled training and validation nodes, and the test nodes only if they are wanted."""
+def _training_split(data: Dataset, split: Split, needs_validation: bool) -> Split:
+    """The labelled training and validation nodes. The test nodes are left out."""
     train, val = (_positions(data, part) for part in (split.train, split.val))
     train, val = train[data.labelled[train]], val[data.labelled[val]]
     if not train.size:
@@ -400,4 +387,4 @@ def _training_split(data: Dataset, split: Split, needs_validation: bool, with_te
         held = max(1, round(_HELD_OUT * train.size))
         inner = drawn_split(data.labels[train], train.size - held, held)
         train, val = train[inner.train], train[inner.val]
-    return Split(train, val, split.test if with_test else _NO_NODES)
+    return Split(train, val, _NO_NODES)

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from gfnn_fast._support.arguments import whole_number
-from gfnn_fast._support.progress import Progress, portion, reporting
+from gfnn_fast._support.blas import single_threaded_blas
+from gfnn_fast._support.progress import Progress, reporting
 from gfnn_fast.data import Dataset, Split
-from gfnn_fast.learning.estimators import Estimator, cpu_by_default, estimator_for
-from gfnn_fast.learning.inputs.bank import View
-from gfnn_fast.learning.inputs.preparing import Inputs, Preparer
-from gfnn_fast.learning.inputs.workspace import Array
+from gfnn_fast.learning.estimators import FILTERING_SHARE, Estimator, estimator_for
+from gfnn_fast.learning.fitting import Plan
 from gfnn_fast.learning.objectives import Scores
 
 
@@ -78,8 +77,7 @@ def evaluate(
 ) -> Evaluation:
     """Train and score a model several times, as `gfnn train` does.
 
-    Features are filtered once for training and scoring, and once for all runs that scale them
-    alike.
+    Features are filtered once for training and scoring, and once for all runs on one split.
 
     Args:
         data: The graph, its features and its labels. They decide between classes and regression.
@@ -98,40 +96,40 @@ def evaluate(
     best, least = None, np.inf
     kind = estimator_for(getattr(data, "task", ""))
     data = kind.trainable(data)
-    shares_rows = min(whole_number(runs, "runs", least=1), len(data.splits)) > 1
-    preparer = Preparer(data, kind(model, **options).memory, shares_rows)
-    with reporting(progress, f"Training {model}", runs) as advance:
+    kind(model, **options)  # It refuses a bad option before the bar is shown.
+    plan = None
+    with reporting(progress, f"Training {model}", whole_number(runs, "runs", least=1)) as advance:
         for index in range(runs):
-            start, split = time.perf_counter(), index % len(data.splits)
-            fitted = kind(model, seed=seed + index, **options)
-            with portion(advance, 1) as report:
-                inputs = fitted.fit_prepared(preparer, split, True, report)
-            val, test, majority = _scores(fitted, data, data.splits[split], inputs)
-            del inputs  # The next split may need its memory.
+            start, number = time.perf_counter(), index % len(data.splits)
+            fitted, split = kind(model, seed=seed + index, **options), data.splits[number]
+            if plan is None or len(data.splits) > 1:
+                plan = None  # The next one may need its memory.
+                plan = fitted.plan(data, split, np.concatenate([split.val, split.test]))
+            advance(FILTERING_SHARE)
+            fitted.fit_plan(plan, split, lambda done: advance(done * (1 - FILTERING_SHARE)))
+            val, test, majority = _scores(fitted, split, plan)
             seconds = time.perf_counter() - start
-            done.append(Run(seed + index, split, seconds, val, test, majority, fitted.report))
+            done.append(Run(seed + index, number, seconds, val, test, majority, fitted.report))
             if best is None or val.get("loss", np.inf) < least:
                 best, least = fitted, val.get("loss", np.inf)
     assert best is not None
     return Evaluation(tuple(done), best)
 
 
-def _scores(
-    estimator: Estimator, data: Dataset, split: Split, inputs: Inputs
-) -> tuple[Scores, Scores, Scores]:
-    model = estimator.fitted.model
-    objective, blend = model.objective, model.main_blend
+@single_threaded_blas()
+def _scores(estimator: Estimator, split: Split, plan: Plan) -> tuple[Scores, Scores, Scores]:
+    model, data = estimator.fitted.model, plan.problem.data
+    objective = model.objective
 
-    def score(nodes: Array, view: View) -> Scores:
-        if not len(nodes):
+    def score(part: slice) -> Scores:
+        if not len(view := plan.scored[part]):
             return {}
-        # Without validation nodes, fitting held out some training labels, which the views lack.
-        if model.with_labels and not len(split.val):
-            return estimator.score(data, nodes)
-        with cpu_by_default():
-            predicted = model.combine(view, blend, inputs.train)
-        return objective.scores(predicted, data.labels[nodes], blend.threshold)
+        # Without validation nodes, fitting held out some training labels, which the view lacks.
+        if model.reads_labels and not len(split.val):
+            return estimator.score(data, view.nodes)
+        rows, threshold = model.combine(view)
+        return objective.scores(rows, data.labels[view.nodes], threshold)
 
     baseline = np.tile(objective.baseline(data.labels[split.train]), (len(split.test), 1))
     majority = objective.scores(baseline, data.labels[split.test]) if len(baseline) else {}
-    return score(split.val, inputs.val), score(split.test, inputs.test), majority
+    return score(slice(len(split.val))), score(slice(len(split.val), None)), majority

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gfnn_fast.learning.inputs.workspace import Array
+from gfnn_fast.features.workspace import Array
 
 _LEAST_PROBABILITY = 1e-30  # A certain mistake has a large loss, but a finite one.
 

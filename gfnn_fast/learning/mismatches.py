@@ -6,9 +6,9 @@ import numpy as np
 
 from gfnn_fast._support.text import counted, listed
 from gfnn_fast.data import Dataset
+from gfnn_fast.features.edge_weights import usual_weight, with_equal_weights
+from gfnn_fast.features.workspace import Array
 from gfnn_fast.graph import Graph
-from gfnn_fast.learning.inputs.edge_weights import usual_weight, with_equal_weights
-from gfnn_fast.learning.inputs.workspace import Array
 from gfnn_fast.learning.storage.model_file import Fitted
 from gfnn_fast.reading import Reading
 
@@ -22,8 +22,9 @@ def suited(fitted: Fitted, data: Dataset) -> Dataset:
     _check_direction(fitted, data.graph)
     _check_weights_were_read(fitted, data)
     graph, usual = data.graph, fitted.model.usual_weight
-    if usual == 1 or _counts_repeats(fitted.record) or not graph.indices.size:
+    if usual in (None, 1) or _counts_repeats(fitted.record) or not graph.indices.size:
         return data
+    assert usual is not None
     if data.reading and data.reading.options.unweighted:
         # To a model that reads their sizes, weights of 1 would all look unusually light or heavy.
         return replace(data, graph=with_equal_weights(graph, usual))
@@ -39,7 +40,7 @@ def suited(fitted: Fitted, data: Dataset) -> Dataset:
 def cautions(fitted: Fitted, data: Dataset, given: Array, uses_labels: bool) -> list[str]:
     """What may spoil a prediction that can still be made. `given` are the nodes with labels."""
     model, found = fitted.model, []
-    if model.with_labels and given.size and not fitted.stored_labels:
+    if model.reads_labels and given.size and not fitted.stored_labels:
         unseen = given[~model.objective.targets(data, given)[1]]
         if unseen.size:
             names = [data.class_names[number] for number in np.unique(data.labels[unseen])]
@@ -47,9 +48,9 @@ def cautions(fitted: Fitted, data: Dataset, given: Array, uses_labels: bool) -> 
                 f"the model knows the classes {listed(model.objective.names)}, so it left out "
                 f"{counted(unseen.size, 'label')} of {listed(names)}"
             )
-    if model.with_labels and not uses_labels:
+    if model.reads_labels and not uses_labels:
         found.append("the data has no labels to spread, so the model used its blend without them")
-    if model.reads_weights and data.graph.indices.size >= _FEWEST_TELLING_WEIGHTS:
+    if model.usual_weight and data.graph.indices.size >= _FEWEST_TELLING_WEIGHTS:
         before, now = model.usual_weight, usual_weight(data.graph)
         if max(now / before, before / now) > _MOST_WEIGHT_DRIFT:
             found.append(

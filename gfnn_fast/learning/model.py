@@ -1,83 +1,77 @@
 """A trained model: everything that prediction needs, and no record of any one node."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from gfnn_fast._support.scratch import blocks
+from gfnn_fast._support.features import row_blocks
 from gfnn_fast.data import Dataset, Features
-from gfnn_fast.learning.inputs.bank import Channel, Signals, View, cut_out, fill_bank, neighbourhood
-from gfnn_fast.learning.inputs.known_labels import KnownLabels
-from gfnn_fast.learning.inputs.scaling import Affine, InputScaling
-from gfnn_fast.learning.inputs.workspace import Array, Workspace
-from gfnn_fast.learning.members import Candidate, Member, banked_channels
+from gfnn_fast.features.bank import View, around
+from gfnn_fast.features.edge_weights import usual_weight
+from gfnn_fast.features.known_labels import KnownLabels
+from gfnn_fast.features.labels import exposure
+from gfnn_fast.features.scaling import Affine
+from gfnn_fast.features.source import Channel, Hop, Scene
+from gfnn_fast.features.structure import Weights
+from gfnn_fast.features.workspace import Array, Workspace
+from gfnn_fast.graph import Graph
+from gfnn_fast.learning.learners.learner import Learner
 from gfnn_fast.learning.objectives import Objective
-from gfnn_fast.learning.residuals import Correction
 from gfnn_fast.reading import Encoding
 
-_CELLS_PER_BLOCK = 1 << 20  # Of the predictions that are computed at one time.
+
+class Predicted(NamedTuple):
+    rows: Array  # Probabilities, or one value, for each node.
+    threshold: Array | None  # For each node, the probability from which a rare class is flagged.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Blend:
-    """A weight for each member, and how the averaged prediction is decided.
+    """Its outputs are `offset` plus each member's outputs times its weight.
 
-    The weight that `correction` has goes to the blend without labels, corrected by its residuals.
-    `label_share` is the share of the nodes whose labels were known when the blend was chosen.
+    It was validated on nodes that the known labels reach with at least `least_exposure`.
     """
 
     weights: tuple[float, ...]
+    offset: Array
     threshold: float | None = None
-    correction: Correction | None = None
-    label_share: float = 0.0
+    least_exposure: float = 0.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
-    """`with_labels` has blends for ever fewer known labels, or none if labels are of no use."""
+    """`blends` are for ever fewer known labels, and the last is for none.
+
+    Each node takes the first blend whose exposure it has, as measured under the filter `far`.
+    """
 
     objective: Objective
-    members: tuple[Member, ...]
-    without_labels: Blend
-    with_labels: tuple[Blend, ...]
-    input_scaling: InputScaling
-    channel_scaling: dict[Channel, Affine]
+    members: tuple[Learner, ...]
+    blends: tuple[Blend, ...]
+    scaling: dict[Channel, Affine]
+    num_features: int
     encoding: Encoding | None
+    far: Hop | None = None
 
     @property
-    def num_features(self) -> int:
-        return len(self.input_scaling.columns.shift)
-
-    @property
-    def main_blend(self) -> Blend:
-        """The blend for as many known labels as training had."""
-        return self.with_labels[0] if self.with_labels else self.without_labels
+    def reads_labels(self) -> bool:
+        return len(self.blends) > 1
 
     @property
     def reads_edges(self) -> bool:
-        is_corrected = any(blend.correction for blend in self.with_labels)
-        return is_corrected or not all(channel.is_own_features for channel in self._channels)
+        return self.reads_labels or any(channel.reads_edges for channel in self._inputs)
 
     @property
-    def reads_weights(self) -> bool:
-        """Whether a member reads the weights' sizes, and not only their proportions."""
-        return any(one.source == "weights" for one in self._channels)
+    def usual_weight(self) -> float | None:
+        """The usual weight of an edge in training, if a member reads the weights' sizes."""
+        sources = (channel.source for channel in self._inputs)
+        return next((one.unit for one in sources if isinstance(one, Weights)), None)
 
     @property
-    def usual_weight(self) -> float:
-        """The usual weight of an edge in training, or 1 if no member reads the weights' sizes."""
-        return next((one.unit for one in self._channels if one.source == "weights"), 1.0)
-
-    @property
-    def _channels(self) -> list[Channel]:
-        return [channel for member in self.members for channel in member.candidate.channels]
-
-    def blend_for(self, known: KnownLabels | None, num_nodes: int) -> Blend:
-        """The blend that was chosen with the nearest share of known labels, by their ratio."""
-        if not (known and self.with_labels):
-            return self.without_labels
-        share = len(known) / num_nodes
-        return min(self.with_labels, key=lambda blend: abs(np.log(blend.label_share / share)))
+    def _inputs(self) -> list[Channel]:
+        return [channel for member in self.members for channel in member.inputs]
 
     def features_of(self, data: Dataset) -> Features:
         if not self.num_features:  # It was trained on edges and labels alone.
@@ -90,80 +84,72 @@ class Model:
             )
         return features
 
+    def known(self, graph: Graph, positions: Array, targets: Array) -> KnownLabels:
+        signal = self.objective.sparse_signal(self.objective.tamed(targets))
+        return KnownLabels.on(graph, positions, signal)
+
     def predict(
-        self, data: Dataset, nodes: Array, known: KnownLabels | None, workspace: Workspace
-    ) -> Array:
-        features, blend = self.features_of(data), self.blend_for(known, data.graph.num_nodes)
-        if not len(nodes):
-            return np.empty((0, self.objective.width), np.float32)
-        if known is None or blend.correction is None:
-            view = self._view(data, features, nodes, known, workspace)
-            return self._combine_in_blocks(view, blend, workspace)
-        # Residuals need predictions for the labelled nodes too.
-        view = self._view(data, features, np.append(nodes, known.positions), known, workspace)
-        return self.combine(view[: len(nodes)], blend, view[len(nodes) :])
-
-    def combine(self, view: View, blend: Blend, labelled: View | None = None) -> Array:
-        """The predictions for a view. A correction needs `labelled`, the view of known labels."""
-        view = view.without_labels() if blend is self.without_labels else view
-        total = self.average(blend, view)
-        if blend.correction is not None and labelled is not None:
-            plain, of_labelled = (self.plain(one) for one in (view, labelled))
-            corrected = blend.correction.apply(self.objective, view, plain, labelled, of_labelled)
-            total = total + blend.correction.weight * corrected
-        if not np.isfinite(total).all():
-            raise ValueError(
-                "the features are so far from those of training that the prediction overflows; "
-                "check their units"
-            )
-        return total
-
-    def plain(self, view: View) -> Array:
-        """The predictions of the blend that is shown no label."""
-        return self.average(self.without_labels, view.without_labels())
-
-    def average(self, blend: Blend, view: View) -> Array:
-        weighted = zip(self.members, blend.weights, strict=True)
-        return np.asarray(sum(w * one.predict(view, self.objective) for one, w in weighted if w))
-
-    def _combine_in_blocks(self, view: View, blend: Blend, workspace: Workspace) -> Array:
-        """A network that filters for itself would do so again for each block, so it gets one."""
-        step, count = max(_CELLS_PER_BLOCK // self.objective.width, 1), len(view.nodes)
-        if count <= step or any(one.banked != one.channels for one in self._used(blend)):
-            return self.combine(view, blend)
-        # Values are float64, unlike the workspace's arrays, but have only one column.
-        is_value = self.objective.task == "regression"
-        rows = np.empty((count, 1)) if is_value else workspace.empty(count, self.objective.width)
-        for part in blocks(count, step):
-            rows[part] = self.combine(view[part], blend)
-        return rows
-
-    def _used(self, blend: Blend) -> list[Candidate]:
-        is_used = np.array(blend.weights) > 0
-        if blend.correction is not None:
-            is_used |= np.array(self.without_labels.weights) > 0
-        return [one.candidate for one, kept in zip(self.members, is_used, strict=True) if kept]
-
-    def _view(
         self,
-        data: Dataset,
+        graph: Graph,
         features: Features,
         nodes: Array,
         known: KnownLabels | None,
         workspace: Workspace,
-    ) -> View:
-        """The bank of `nodes`, from no more of the graph than their filters reach."""
-        graph, blend = data.graph, self.blend_for(known, data.graph.num_nodes)
-        used, near = self._used(blend), np.arange(graph.num_nodes)
-        is_local = not any(c.depends_on_whole_graph for one in used for c in one.channels)
-        if is_local and blend.correction is None:
-            near = neighbourhood(graph, nodes, max(one.hops(graph) for one in used))
-        if len(near) < graph.num_nodes:
-            graph, nodes = cut_out(graph, near), np.searchsorted(near, nodes)
-            known = known and known.among(near)
-        scaled = self.input_scaling.apply(features, near, workspace)
-        signals = Signals(graph, scaled, known, self.objective, workspace)
-        bank = fill_bank(signals, banked_channels(used), nodes)
-        for channel, x in bank.items():
-            self.channel_scaling[channel].apply_in_place(x)
-        return View(signals, nodes, bank)
+    ) -> Predicted:
+        """It reads no more of the graph than the filters reach from the nodes."""
+        if not len(nodes):
+            return Predicted(self.empty_rows(workspace, 0), None)
+        everyone = np.arange(graph.num_nodes)
+        scene = Scene(graph, features, everyone, known, workspace, usual_weight(graph))
+        blends = self.blends if known else self.blends[-1:]
+        used = [self.members[n] for n in np.flatnonzero(np.any([b.weights for b in blends], 0))]
+        reaches = [one.reach(scene) for one in (*used, self.far if known else None) if one]
+        scene, nodes = around(scene, nodes, max(reaches, default=0))
+        return self.combine(self.view(scene, nodes, used))
+
+    def view(self, scene: Scene, nodes: Array, members: Sequence[Learner]) -> View:
+        channels = (channel for member in members for channel in member.channels)
+        return View.of(scene, nodes, {channel: self.scaling[channel] for channel in channels})
+
+    def combine(self, view: View) -> Predicted:
+        """The predictions for a view that holds the members' channels."""
+        objective, workspace, levels = self.objective, view.scene.workspace, self._levels(view)
+        weights = np.array([blend.weights for blend in self.blends], np.float32)
+        offsets = np.array([blend.offset for blend in self.blends], np.float32)
+        total = workspace.empty(len(view), objective.width)
+        parts = list(row_blocks(len(view), 8 * len(objective.names)))
+        for part in parts:
+            total[part] = offsets[levels[part]]
+        for number in np.flatnonzero(weights[np.unique(levels)].any(axis=0)):
+            outputs = self.members[number].predict(view, objective)
+            for part in parts:
+                total[part] += weights[levels[part], number, None] * outputs[part]
+        rows = self.empty_rows(workspace, len(view))
+        for part in parts:
+            rows[part] = objective.activate(finite(total[part]))
+        thresholds = [blend.threshold for blend in self.blends]
+        return Predicted(rows, None if None in thresholds else np.array(thresholds)[levels])
+
+    def empty_rows(self, workspace: Workspace, count: int) -> Array:
+        """Values are float64, unlike the workspace's arrays, but have only one column."""
+        is_value = self.objective.task == "regression"
+        return (
+            np.empty((count, 1)) if is_value else workspace.empty(count, len(self.objective.names))
+        )
+
+    def _levels(self, view: View) -> Array:
+        """The number of each node's blend."""
+        if self.far is None or view.scene.labels is None:
+            return np.full(len(view), len(self.blends) - 1, np.int8)
+        found = exposure(view.scene, self.far, view.nodes)
+        floors = np.array([blend.least_exposure for blend in self.blends])
+        return np.asarray((found[:, None] >= floors).argmax(axis=1), np.int8)
+
+
+def finite(outputs: Array) -> Array:
+    if not np.isfinite(outputs).all():
+        raise ValueError(
+            "the features are so far from those of training that the prediction overflows; "
+            "check their units"
+        )
+    return outputs

@@ -1,75 +1,70 @@
 """What a model predicts. Only an `Objective` knows the kind of target.
 
-A network's raw numbers are its outputs. `activate` turns them into predictions: a row of
-probabilities, or a row with one value, for each node.
+A learner fits the signal, which is the labels as rows of numbers. Its raw numbers are its outputs.
+`activate` turns them into predictions: a row of probabilities, or a row with one value, for each
+node.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
+import scipy.sparse as sp
 
-from gfnn_fast.data import Dataset
+from gfnn_fast._support.features import row_blocks
+from gfnn_fast.data import Dataset, Split
+from gfnn_fast.features.workspace import Array
 from gfnn_fast.learning import metrics
-from gfnn_fast.learning.inputs.workspace import Array
 
 Scores = dict[str, float]
+Threshold = Array | float | None  # From which probability a rare class is flagged, for each row.
 
-_TEMPERATURES = tuple(2 ** (step / 4) for step in range(-4, 7))
 _RARE_SHARE = 0.15  # With fewer labels outside the commonest class, accuracy says little.
 _LEAST_RARE_EVIDENCE = 50  # Among fewer training labels, a class may be scarce by chance.
 _SCARCE_SHARE = 1 / 3  # The first of two classes is the one looked for if it has less than this.
-_FAINTEST_VOTE = 1e-7  # A spread label that is weaker than this is the filter's rounding error.
 _VOTE_FLOOR = 0.01  # No class is ruled out by a vote.
 _LABEL_FLOOR = 0.0025  # Nor is one of many labels, which are mostly scarcer.
+_LEAST_LOGIT = -50.0  # Further down lie the subnormal numbers, on which arithmetic is slow.
+_UNSEEN_CHANCE = 1e-9  # This is the probability of a class that training never saw.
+_BOUND_SHARE = 0.01  # An extreme that this share of the values have, and three or more, is a bound.
+_OUTLYING_SHARE = 0.005  # Up to this share of the distinct values, at either end, may be wild.
+_FEWEST_TAMED = 20  # Among fewer distinct values, a lone large one may be ordinary.
 
 
 @dataclass(frozen=True)
 class Objective(ABC):
-    """`names` has a name for each output."""
+    """`names` has a name for each column of a prediction."""
 
     names: tuple[str, ...]
 
-    kind: ClassVar[str]
     task: ClassVar[Literal["classification", "regression"]] = "classification"
     baseline_name: ClassVar[str] = "majority"
     accuracy_title: ClassVar[str] = "accuracy"
-    temperatures: ClassVar[tuple[float, ...]] = _TEMPERATURES  # Those that calibration may pick.
     is_exclusive: ClassVar[bool] = False  # Whether a prediction can be sharpened towards one class.
-    has_residuals: ClassVar[bool] = False  # Whether errors can be added to other predictions.
-    label_source: ClassVar[str] = "labels"  # How known labels enter the bank: summed or averaged.
 
     @staticmethod
-    def of(data: Dataset, train: Array) -> "Objective":
-        """The objective for the data's labels, fitted to those of the nodes `train`."""
-        labels = data.labels[train]
+    def of(data: Dataset, split: Split) -> "Objective":
+        """The objective for the data's labels, fitted to those of the split's training nodes."""
+        labels = data.labels[split.train]
         if data.task == "regression":
             names = (data.reading and data.reading.options.label) or ["value"]
-            return Values((names[0],), float(labels.mean()), float(labels.std()) or 1.0)
+            return Values.fit(names[0], labels)
         if data.multi_label:
             return ManyLabels(tuple(data.class_names))
         shares = np.bincount(labels, minlength=data.num_classes) / len(labels)
         has_rare = len(labels) >= _LEAST_RARE_EVIDENCE and 1 - shares.max() < _RARE_SHARE
         usual = int(shares.argmax()) if has_rare else None
-        if data.num_classes == 2:
-            return TwoClasses(tuple(data.class_names), usual, int(shares[0] >= _SCARCE_SHARE))
-        return Classes(tuple(data.class_names), usual)
-
-    @staticmethod
-    def from_dict(stored: dict[str, Any]) -> "Objective":
-        kinds = {one.kind: one for one in (Classes, TwoClasses, ManyLabels, Values)}
-        fields = {name: value for name, value in stored.items() if name not in ("kind", "names")}
-        return kinds[stored["kind"]](tuple(map(str, stored["names"])), **fields)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"kind": self.kind, **asdict(self)}
+        seen = np.union1d(labels, data.labels[split.val]).tolist()
+        learned = tuple(seen if len(seen) > 1 else range(data.num_classes))
+        if len(learned) == 2:
+            positive = learned[int(shares[learned[0]] >= _SCARCE_SHARE)]
+            return TwoClasses(tuple(data.class_names), usual, learned, positive=positive)
+        return Classes(tuple(data.class_names), usual, learned)
 
     @property
     def width(self) -> int:
+        """The number of outputs."""
         return len(self.names)
 
     @property
@@ -88,39 +83,52 @@ class Objective(ABC):
 
     @abstractmethod
     def signal(self, targets: Array) -> Array:
-        """The labels as float32 rows that can be filtered."""
+        """The labels as float32 rows that can be filtered and fitted."""
 
-    def votes(self, sums: Array, mass: Array) -> Array:
-        """Outputs from the spread signal and count of the labels. With none in reach they are 0."""
-        return np.asarray(sums / (mass + _FAINTEST_VOTE))
+    def sparse_signal(self, targets: Array) -> Any:
+        parts = row_blocks(len(targets), self.width)
+        return sp.vstack([sp.csr_array(self.signal(targets[part])) for part in parts], "csr")
 
-    @abstractmethod
-    def from_means(self, means: Tensor) -> Tensor:
-        """The outputs that predict these means of the signal."""
-
-    @abstractmethod
-    def loss(self, outputs: Tensor, targets: Array) -> Tensor: ...
+    def tamed(self, targets: Array) -> Array:
+        """The labels as a model should learn from them."""
+        return targets
 
     @abstractmethod
-    def activate(self, outputs: Tensor) -> Array: ...
+    def means(self, outputs: Array) -> Array:
+        """The signal that these outputs expect. Less the true signal, it is the loss's gradient."""
+
+    @abstractmethod
+    def curvature(self, means: Array, change: Array) -> Array:
+        """How the means change with a small change of the outputs: the Hessian times `change`."""
+
+    @abstractmethod
+    def total_loss(self, outputs: Array, signal: Array) -> float:
+        """The negative log-likelihood of all rows together."""
+
+    @abstractmethod
+    def from_means(self, means: Array) -> Array:
+        """The outputs that expect about these means of the signal."""
+
+    def from_deviations(self, deviations: Array, prior: Array) -> Array:
+        """Outputs, up to a factor and an offset, from a least-squares fit of signal - prior."""
+        return deviations + prior
+
+    def activate(self, outputs: Array) -> Array:
+        return self.means(outputs)
 
     @abstractmethod
     def mean_loss(self, predicted: Array, targets: Array) -> float:
-        """`loss`, from predictions."""
+        """The cross-entropy, or the squared error in units of the spread, from predictions."""
 
     @abstractmethod
     def merit(self, predicted: Array, targets: Array) -> float:
         """The score by which the named models stop and choose. Higher is better."""
 
     @abstractmethod
-    def decide(self, predicted: Array, threshold: float | None = None) -> Array: ...
+    def decide(self, predicted: Array, threshold: Threshold = None) -> Array: ...
 
     @abstractmethod
-    def errors(self, predicted: Array, targets: Array) -> Array:
-        """How wrong each row's answer is, from 0."""
-
-    @abstractmethod
-    def scores(self, predicted: Array, targets: Array, threshold: float | None = None) -> Scores:
+    def scores(self, predicted: Array, targets: Array, threshold: Threshold = None) -> Scores:
         """Every score that is defined for these labels."""
 
     def threshold(self, predicted: Array, targets: Array) -> float | None:
@@ -132,7 +140,7 @@ class Objective(ABC):
         return np.asarray(self.signal(targets).mean(axis=0, dtype=np.float64))
 
     @abstractmethod
-    def columns(self, predicted: Array, threshold: float | None) -> list[tuple[str, list[Any]]]:
+    def columns(self, predicted: Array, threshold: Threshold) -> list[tuple[str, list[Any]]]:
         """The named columns of a file of predictions."""
 
     def probability_columns(self, predicted: Array) -> list[tuple[str, list[Any]]]:
@@ -141,12 +149,23 @@ class Objective(ABC):
 
 @dataclass(frozen=True)
 class Classes(Objective):
-    """One class a node. `usual` is set if one class is so common that all others are rare."""
+    """One class a node. `usual` is set if one class is so common that all others are rare.
+
+    Only the classes `learned` have an output, so a code that no node has changes nothing.
+    """
 
     usual: int | None = None
+    learned: tuple[int, ...] = ()  # By default, all.
 
-    kind = "classes"
     is_exclusive = True
+
+    def __post_init__(self) -> None:
+        learned = np.arange(len(self.names))[list(self.learned) or slice(None)]
+        object.__setattr__(self, "learned", tuple(learned.tolist()))
+
+    @property
+    def width(self) -> int:
+        return len(self.learned)
 
     def targets(self, data: Dataset, nodes: Array) -> tuple[Array, Array]:
         _require_kind(data.task == "classification" and not data.multi_label, "one class a node")
@@ -155,27 +174,30 @@ class Classes(Objective):
         return matched, matched >= 0
 
     def signal(self, targets: Array) -> Array:
-        rows = np.zeros((len(targets), self.width), np.float32)
-        rows[np.arange(len(targets)), targets] = 1
+        return np.asarray(targets[:, None] == np.array(self.learned), np.float32)
+
+    def means(self, outputs: Array) -> Array:
+        odds = np.exp(_below_largest(outputs))
+        return np.asarray(np.divide(odds, _row_sums(odds), out=odds))
+
+    def curvature(self, means: Array, change: Array) -> Array:
+        return np.asarray(means * (change - _row_sums(means * change)))
+
+    def total_loss(self, outputs: Array, signal: Array) -> float:
+        outputs = outputs - outputs.max(axis=1, keepdims=True)
+        totals = np.log(_row_sums(np.exp(np.maximum(outputs, _LEAST_LOGIT))))
+        return float(totals.sum(dtype=np.float64) - (outputs * signal).sum(dtype=np.float64))
+
+    def from_means(self, means: Array) -> Array:
+        return np.asarray(np.log(np.maximum(means, 0) + _VOTE_FLOOR / self.width))
+
+    def activate(self, outputs: Array) -> Array:
+        rows = np.full((len(outputs), len(self.names)), _UNSEEN_CHANCE, np.float32)
+        rows[:, self.learned] = self.means(outputs)
         return rows
 
     def baseline(self, targets: Array) -> Array:
-        return np.bincount(targets, minlength=self.width) / len(targets)
-
-    def votes(self, sums: Array, mass: Array) -> Array:
-        counts = np.maximum(sums, 0) + _FAINTEST_VOTE
-        return np.asarray(
-            np.log((counts / counts.mean(1, keepdims=True) + _VOTE_FLOOR) / (1 + _VOTE_FLOOR))
-        )
-
-    def from_means(self, means: Tensor) -> Tensor:
-        return (means + _VOTE_FLOOR / self.width).log()
-
-    def loss(self, outputs: Tensor, targets: Array) -> Tensor:
-        return functional.cross_entropy(outputs, torch.tensor(targets, device=outputs.device))
-
-    def activate(self, outputs: Tensor) -> Array:
-        return outputs.softmax(dim=1).numpy()
+        return np.bincount(targets, minlength=len(self.names)) / len(targets)
 
     def mean_loss(self, predicted: Array, targets: Array) -> float:
         return metrics.mean_surprise(predicted[np.arange(len(targets)), targets])
@@ -192,7 +214,7 @@ class Classes(Objective):
             np.mean([metrics.average_precision(predicted[:, c], targets == c) for c in present])
         )
 
-    def decide(self, predicted: Array, threshold: float | None = None) -> Array:
+    def decide(self, predicted: Array, threshold: Threshold = None) -> Array:
         if threshold is None or self.usual is None:
             return np.asarray(predicted.argmax(axis=1), np.int64)
         rare = self._rare_only(predicted)
@@ -205,12 +227,9 @@ class Classes(Objective):
         return metrics.best_threshold(self._rare_only(predicted).sum(axis=1), targets != self.usual)
 
     def _rare_only(self, predicted: Array) -> Array:
-        return np.where(np.arange(self.width) == self.usual, 0, predicted.astype(np.float64))
+        return np.where(np.arange(len(self.names)) == self.usual, 0, predicted.astype(np.float64))
 
-    def errors(self, predicted: Array, targets: Array) -> Array:
-        return np.asarray(self.decide(predicted) != targets, np.float64)
-
-    def scores(self, predicted: Array, targets: Array, threshold: float | None = None) -> Scores:
+    def scores(self, predicted: Array, targets: Array, threshold: Threshold = None) -> Scores:
         hits = self.decide(predicted, threshold) == targets
         recalls = [hits[targets == one].mean() for one in np.unique(targets)]
         scores = {
@@ -222,7 +241,7 @@ class Classes(Objective):
             scores["average_precision"] = self.average_precision(predicted, targets)
         return scores
 
-    def columns(self, predicted: Array, threshold: float | None) -> list[tuple[str, list[Any]]]:
+    def columns(self, predicted: Array, threshold: Threshold) -> list[tuple[str, list[Any]]]:
         answers = self.decide(predicted, threshold)
         confidence = _rounded(predicted[np.arange(len(answers)), answers])
         return [("prediction", [self.names[one] for one in answers]), ("confidence", confidence)]
@@ -234,8 +253,6 @@ class TwoClasses(Classes):
 
     positive: int = 1
 
-    kind = "two classes"
-
     @property
     def positive_name(self) -> str | None:
         return self.names[self.positive]
@@ -243,7 +260,7 @@ class TwoClasses(Classes):
     def average_precision(self, predicted: Array, targets: Array) -> float:
         return metrics.average_precision(predicted[:, self.positive], targets == self.positive)
 
-    def scores(self, predicted: Array, targets: Array, threshold: float | None = None) -> Scores:
+    def scores(self, predicted: Array, targets: Array, threshold: Threshold = None) -> Scores:
         from sklearn.metrics import roc_auc_score
 
         scores = super().scores(predicted, targets, threshold)
@@ -259,7 +276,6 @@ class TwoClasses(Classes):
 class ManyLabels(Objective):
     """Any number of labels a node, each decided on its own."""
 
-    kind = "many labels"
     accuracy_title = "all labels right"
 
     @property
@@ -277,19 +293,23 @@ class ManyLabels(Objective):
     def signal(self, targets: Array) -> Array:
         return targets.astype(np.float32)
 
-    def votes(self, sums: Array, mass: Array) -> Array:
-        means = torch.from_numpy(super().votes(sums, mass))
-        return np.asarray(self.from_means(means).numpy() * (mass > 0))
+    def means(self, outputs: Array) -> Array:
+        return np.asarray(1 / (1 + np.exp(-outputs.clip(_LEAST_LOGIT, -_LEAST_LOGIT))))
 
-    def from_means(self, means: Tensor) -> Tensor:
-        return means.logit(_LABEL_FLOOR)
+    def curvature(self, means: Array, change: Array) -> Array:
+        return np.asarray(means * (1 - means) * change)
 
-    def loss(self, outputs: Tensor, targets: Array) -> Tensor:
-        wanted = torch.tensor(targets, dtype=torch.float32, device=outputs.device)
-        return functional.binary_cross_entropy_with_logits(outputs, wanted)
+    def total_loss(self, outputs: Array, signal: Array) -> float:
+        softplus = np.log(1 + np.exp(np.maximum(-np.abs(outputs), _LEAST_LOGIT)))
+        return float((softplus + np.maximum(outputs, 0) - outputs * signal).sum(dtype=np.float64))
 
-    def activate(self, outputs: Tensor) -> Array:
-        return outputs.sigmoid().numpy()
+    def from_means(self, means: Array) -> Array:
+        chances = means.clip(_LABEL_FLOOR, 1 - _LABEL_FLOOR)
+        return np.asarray(np.log(chances / (1 - chances)))
+
+    def from_deviations(self, deviations: Array, prior: Array) -> Array:
+        """One factor must suit labels that are scarce and common, so each is standardised."""
+        return np.asarray(deviations / np.sqrt(prior * (1 - prior) + _LABEL_FLOOR))
 
     def mean_loss(self, predicted: Array, targets: Array) -> float:
         return metrics.mean_surprise(np.where(targets == 1, predicted, 1 - predicted))
@@ -297,36 +317,65 @@ class ManyLabels(Objective):
     def merit(self, predicted: Array, targets: Array) -> float:
         return metrics.f1(self.decide(predicted) == 1, targets == 1)
 
-    def decide(self, predicted: Array, threshold: float | None = None) -> Array:
+    def decide(self, predicted: Array, threshold: Threshold = None) -> Array:
         return (predicted > 0.5).astype(np.int64)
 
-    def errors(self, predicted: Array, targets: Array) -> Array:
-        return np.asarray(np.mean(self.decide(predicted) != targets, axis=1))
-
-    def scores(self, predicted: Array, targets: Array, threshold: float | None = None) -> Scores:
+    def scores(self, predicted: Array, targets: Array, threshold: Threshold = None) -> Scores:
         return {
             "loss": self.mean_loss(predicted, targets),
             "accuracy": float((self.decide(predicted) == targets).all(axis=1).mean()),
             "micro_f1": self.merit(predicted, targets),
         }
 
-    def columns(self, predicted: Array, threshold: float | None) -> list[tuple[str, list[Any]]]:
+    def columns(self, predicted: Array, threshold: Threshold) -> list[tuple[str, list[Any]]]:
         return list(zip(self.names, self.decide(predicted).T.tolist(), strict=True))
 
 
 @dataclass(frozen=True)
 class Values(Objective):
-    """A number for each node. Networks learn it in units of `spread` from `centre`."""
+    """A number for each node. Learners fit it in units of `spread` from `centre`.
+
+    No prediction passes `least` or `most`. With `tames`, wild labels are cut back.
+    """
 
     centre: float = 0.0
     spread: float = 1.0
+    least: float | None = None
+    most: float | None = None
+    tames: bool = False
 
-    kind = "values"
     task = "regression"
     baseline_name = "mean"
-    temperatures = (1.0,)
-    has_residuals = True
-    label_source = "votes"  # A sum of values would grow with the number of labels that are known.
+
+    @classmethod
+    def fit(cls, name: str, values: Array) -> "Values":
+        """An extreme that many nodes share, such as a price of 0 or five stars, is a bound."""
+        values, many = _tamed(values), max(_BOUND_SHARE * len(values), 3)
+        least, most = (
+            float(end) if np.count_nonzero(values == end) >= many else None
+            for end in (values.min(), values.max())
+        )
+        return cls((name,), float(values.mean()), float(values.std()) or 1.0, least, most, True)
+
+    def tamed(self, targets: Array) -> Array:
+        return _tamed(targets) if self.tames else targets
+
+    def means(self, outputs: Array) -> Array:
+        return outputs
+
+    def curvature(self, means: Array, change: Array) -> Array:
+        return change
+
+    def total_loss(self, outputs: Array, signal: Array) -> float:
+        return float(np.square(outputs - signal).sum(dtype=np.float64) / 2)
+
+    def from_means(self, means: Array) -> Array:
+        return means
+
+    def activate(self, outputs: Array) -> Array:
+        values = self.centre + self.spread * outputs.astype(np.float64)
+        least, most = -np.inf if self.least is None else self.least, self.most
+        return np.asarray(values.clip(least, most))
 
     def targets(self, data: Dataset, nodes: Array) -> tuple[Array, Array]:
         return data.as_regression().labels[nodes], np.ones(len(nodes), bool)
@@ -337,41 +386,47 @@ class Values(Objective):
     def baseline(self, targets: Array) -> Array:
         return np.array([targets.mean()])
 
-    def from_means(self, means: Tensor) -> Tensor:
-        return means
-
-    def loss(self, outputs: Tensor, targets: Array) -> Tensor:
-        wanted = torch.from_numpy(self.signal(targets)).to(outputs.device)
-        return functional.mse_loss(outputs, wanted)
-
-    def activate(self, outputs: Tensor) -> Array:
-        return np.asarray(self.centre + self.spread * outputs.double().numpy())
-
     def mean_loss(self, predicted: Array, targets: Array) -> float:
-        return float(self.errors(predicted, targets).mean())
-
-    def errors(self, predicted: Array, targets: Array) -> Array:
-        return np.asarray(((predicted[:, 0] - targets) / self.spread) ** 2)
+        return float(np.mean(((predicted[:, 0] - targets) / self.spread) ** 2))
 
     def merit(self, predicted: Array, targets: Array) -> float:
         return 1 - self.mean_loss(predicted, targets)
 
-    def decide(self, predicted: Array, threshold: float | None = None) -> Array:
+    def decide(self, predicted: Array, threshold: Threshold = None) -> Array:
         return predicted[:, 0]
 
-    def scores(self, predicted: Array, targets: Array, threshold: float | None = None) -> Scores:
+    def scores(self, predicted: Array, targets: Array, threshold: Threshold = None) -> Scores:
         errors = self.decide(predicted) - targets
         scores = {"loss": self.mean_loss(predicted, targets)}
         if np.ptp(targets):
             scores["r2"] = float(1 - np.mean(errors**2) / targets.var())
         return scores | {"rmse": float(np.mean(errors**2) ** 0.5), "mae": float(abs(errors).mean())}
 
-    def columns(self, predicted: Array, threshold: float | None) -> list[tuple[str, list[Any]]]:
+    def columns(self, predicted: Array, threshold: Threshold) -> list[tuple[str, list[Any]]]:
         digits = 6 + max(0, int(np.log10(abs(self.centre) / self.spread + 1)))
         return [("prediction", [float(f"{value:.{digits}g}") for value in self.decide(predicted)])]
 
     def probability_columns(self, predicted: Array) -> list[tuple[str, list[Any]]]:
         raise ValueError("the model predicts numbers, which have no probabilities")
+
+
+def _tamed(values: Array) -> Array:
+    """Winsorising: no value lies further outside the bulk of them than that bulk is wide."""
+    distinct = np.unique(values)
+    if len(distinct) < _FEWEST_TAMED:
+        return values
+    outlying = int(np.ceil(_OUTLYING_SHARE * len(distinct)))
+    low, high = distinct[outlying], distinct[-1 - outlying]
+    return np.asarray(values.clip(2 * low - high, 2 * high - low))
+
+
+def _below_largest(outputs: Array) -> Array:
+    return np.asarray(np.maximum(outputs - outputs.max(axis=-1, keepdims=True), _LEAST_LOGIT))
+
+
+def _row_sums(x: Array) -> Array:
+    """NumPy's `sum` is several times slower along short rows."""
+    return np.asarray(np.einsum("...c->...", x)[..., None])
 
 
 def _require_kind(holds: bool, kind: str) -> None:

@@ -6,12 +6,11 @@ from typing import Literal, get_args
 from gfnn_fast._engine.norms import Norm
 from gfnn_fast._support.arguments import one_of, option, real_number, whole_number
 
-ModelName = Literal["auto", "gfnn", "gfnn-low", "gfnn-high", "sgc", "gcn", "mlp", "logreg"]
+ModelName = Literal["auto", "quick", "gfnn", "gfnn-low", "gfnn-high", "sgc", "gcn", "mlp", "logreg"]
 MODELS = get_args(ModelName)
 ACTIVATIONS = ("relu", "prelu", "gelu")
-ARCHITECTURES = ("perceptron", "periodic", "gated", "vote", "forest", "gcn", "residual")
 
-_MAX_LAYERS = 256  # A forest counts its trees here.
+_MAX_LAYERS = 256
 _MAX_HIDDEN = 1 << 16
 
 
@@ -57,7 +56,6 @@ class Hyperparameters:
 class Settings:
     """The defaults are the gfNN paper's recipe."""
 
-    architecture: str = "perceptron"
     layers: int = 2
     hidden: int = 256
     activation: str = "prelu"
@@ -71,11 +69,9 @@ class Settings:
     consistency: float = 0.0  # weight of the loss on nodes outside the training set
     averaging: float = 0.0  # decay of a moving average of the weights; 0 keeps the last step's
     calibrated: bool = False  # judge epochs by validation loss at its best temperature
-    unit_rows: bool = False  # a perceptron scales each input row to unit length
-    filters_last: bool = False  # sparse features are filtered after the first layer, not before
+    epochs_per_check: int = 1  # Validation takes place after every so many epochs.
 
     def __post_init__(self) -> None:
-        one_of(self.architecture, "architecture", ARCHITECTURES)
         one_of(self.activation, "activation", ACTIVATIONS)
         checked = {
             "layers": whole_number(self.layers, "layers", least=1, most=_MAX_LAYERS),
@@ -95,11 +91,11 @@ class Settings:
             object.__setattr__(self, name, value)
 
     def rows_per_step(self, training_rows: int) -> int:
-        """The paper's 32, doubled until an epoch has at most 150 steps, up to 1,024."""
+        """The paper's 32, doubled until an epoch has at most 64 steps, up to 1,024."""
         if self.batch_size is not None:
             return self.batch_size
         size = 32
-        while size < 1024 and training_rows > 150 * size:
+        while size < 1024 and training_rows > 64 * size:
             size *= 2
         return size
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gfnn_fast._engine.operator import Floats
-from gfnn_fast.spectrum.blas import single_threaded_blas
+from gfnn_fast._support.blas import single_threaded_blas
 from gfnn_fast.spectrum.goal import Goal
 from gfnn_fast.spectrum.ritz import RitzPairs
 from gfnn_fast.spectrum.search import BLOCK, Searcher

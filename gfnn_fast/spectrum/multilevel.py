@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from gfnn_fast import _native
 from gfnn_fast._engine.operator import ALL_NODES, Floats, Operator
 from gfnn_fast._engine.precision import FLOAT64
+from gfnn_fast._support.blas import single_threaded_blas
 from gfnn_fast._support.progress import Advance
 from gfnn_fast._support.resources import ALWAYS_FREE, available_memory
-from gfnn_fast.spectrum.blas import single_threaded_blas
 from gfnn_fast.spectrum.blocks import COLUMN_STEP, SparseMatrix, column_lengths, new_block
 from gfnn_fast.spectrum.completeness import misses_none
 from gfnn_fast.spectrum.goal import Goal

@@ -9,8 +9,8 @@ import pytest
 import scipy.sparse as sp
 
 import gfnn_fast as gf
+from gfnn_fast._support import features
 from gfnn_fast.cli import main, memory
-from gfnn_fast.learning import model
 from tests.learning import cases
 from tests.oracles import random_graph, sparse_laplacian
 
@@ -83,9 +83,8 @@ def test_predictions_are_made_and_written_in_blocks(x, monkeypatch, task):
     pd.DataFrame({"id": IDS[:2000], "y": np.arange(2000) % 200}).to_csv("y.csv", index=False)
     files = ["g.graph", "--features", "x.npy", "--label-file", "y.csv", "--task", task]
     assert main(["train", *files, "--model", "sgc", "--epochs", "1", "--save", "m"]) == 0
-    monkeypatch.setattr(model, "_CELLS_PER_BLOCK", 200 * NODES)
     assert main(["predict", "m", *files, "-o", "whole.csv"]) == 0
-    monkeypatch.setattr(model, "_CELLS_PER_BLOCK", 7_000)
+    monkeypatch.setattr(features, "_CELLS_PER_BLOCK", 7_000)
     tracemalloc.start()
     status = main(["predict", "m", *files, "-o", "blocks.csv", "--memory", "16MB"])
     peak = tracemalloc.get_traced_memory()[1]
@@ -150,7 +149,7 @@ def test_every_filter_of_the_default_model_is_bounded(task, monkeypatch):
         bounds.append(memory)
         return propagate(*arguments, memory=memory, **options)
 
-    monkeypatch.setattr("gfnn_fast.learning.inputs.bank.propagate", spy)
+    monkeypatch.setattr("gfnn_fast.features.source.propagate", spy)
     data = cases.values() if task == "regression" else cases.blocks(signal=0)
     cases.estimator(data, epochs=1, memory="100MB").fit(data).predict(data)
     assert bounds
@@ -165,7 +164,7 @@ def test_a_gcn_that_would_pass_the_bound_is_refused(capsys):
     assert "will do for this step" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("fill", "lowest"), [(0.08, 0), (0.11, 0), (0.03, -1)])
+@pytest.mark.parametrize(("fill", "lowest"), [(0.08, 0), (0.11, 0), (0.15, -1)])
 def test_a_gcn_is_charged_for_what_its_sparse_features_become(fill, lowest, tmp_path, capsys):
     rng = np.random.default_rng(0)
     x = sp.random_array((10_000, 1_000), density=fill, format="csr", dtype=np.float32, rng=rng)

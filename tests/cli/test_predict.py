@@ -9,7 +9,7 @@ import scipy.sparse as sp
 import gfnn_fast as gf
 from gfnn_fast.cli import main
 from gfnn_fast.learning import NodeClassifier
-from tests.learning.cases import blocks, quick, read_csv, values, write_csv, write_tables
+from tests.learning.cases import blocks, brief, read_csv, values, write_csv, write_tables
 
 DATA = blocks(signal=1.5)
 QUICK = ["--epochs", "10", "--threads", "1"]
@@ -211,7 +211,7 @@ def test_weights_are_needed_whatever_format_gave_them(tmp_path, monkeypatch, tra
         sp.save_npz(f"{name}.npz", graph.to_scipy())
     nodes = pa.table({"id": range(240), "age": DATA.features[:, 0], "label": DATA.labels})
     data = gf.read_tables(trained_on, nodes, merge=merge)
-    quick("sgc").fit(data).save("m")
+    brief("sgc").fit(data).save("m")
     model = NodeClassifier.load("m")
     for suffix in ("csv", "npz", "graph"):
         again = gf.read_tables(f"weighted.{suffix}", nodes, like=model.reading)

@@ -8,8 +8,12 @@ import pytest
 import scipy.sparse as sp
 
 from gfnn_fast import Dataset, Graph, Split
+from gfnn_fast.features.columns import Columns
+from gfnn_fast.features.scaling import ColumnScaling
+from gfnn_fast.features.source import Scene
+from gfnn_fast.features.workspace import Workspace
 from gfnn_fast.learning import NodeClassifier, NodeRegressor
-from gfnn_fast.learning.training import blending
+from gfnn_fast.learning.blending import Evidence
 
 
 def blocks(n=240, classes=3, signal=0.6, inside=0.9, seed=0, width=6, degree=8):
@@ -63,6 +67,24 @@ def mines(side=36, seed=0):
     return Dataset(graph, np.eye(7)[shown.astype(int)], is_mine)
 
 
+def stripes(n, columns=4, seed=0):
+    """Stripes in the first column, which the sign of the second flips. The graph says nothing."""
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-1, 1, (n, columns))
+    graph = Graph.from_edges(*rng.integers(n, size=(2, 2 * n)), num_nodes=n)
+    return Dataset(graph, x, (np.floor(4 * x[:, 0]) % 2 == 0) ^ (x[:, 1] > 0))
+
+
+def scene(graph, x=None, known=None, memory=None):
+    x = np.empty((graph.num_nodes, 0)) if x is None else x
+    return Scene(graph, x, np.arange(graph.num_nodes), known, Workspace(memory, 1))
+
+
+def as_given(width):
+    """A source that leaves small features as they are."""
+    return Columns(ColumnScaling(np.arange(width), np.zeros(width), np.ones(width), width))
+
+
 def estimator(data, *arguments, **options):
     return (NodeRegressor if data.task == "regression" else NodeClassifier)(*arguments, **options)
 
@@ -70,7 +92,10 @@ def estimator(data, *arguments, **options):
 def with_every_candidate(data):
     """A model in whose blends every candidate has a weight, so that every path is in use."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(blending, "blend_weights", lambda each, *_: [1 / len(each)] * len(each))
+        patch.setattr(Evidence, "calibrated", lambda *_: ((1.0, 0.0), 1.0))
+        patch.setattr(
+            Evidence, "blended", lambda _, each, *__: np.append(np.ones(len(each)) / len(each), 0)
+        )
         return estimator(data, epochs=3).fit(data)
 
 
@@ -98,8 +123,12 @@ def unlabelled(data):
     return Dataset(data.graph, data.features, np.full(data.graph.num_nodes, -1))
 
 
-def quick(model, epochs=4, **options):
-    return NodeClassifier(model, epochs=epochs, **options)
+def brief(model, epochs=4, kind=NodeClassifier, **options):
+    return kind(model, epochs=epochs, **options)
+
+
+def held_out_score(model, data, name="accuracy"):
+    return model.fit(data).score(data, data.splits[0].test)[name]
 
 
 def accuracy(model, data, nodes=None):

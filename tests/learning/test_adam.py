@@ -5,7 +5,7 @@ import copy
 import torch
 from torch import nn
 
-from gfnn_fast.learning.training.adam import Adam
+from gfnn_fast.learning.nn.adam import Adam
 
 
 class Awkward(nn.Module):

@@ -42,7 +42,7 @@ def test_a_placeholder_is_found_by_its_value(tmp_path, marker, cell):
 
 def test_labels_of_unseen_classes_are_counted():
     data = cases.blocks(signal=0)
-    model = cases.quick("auto").fit(data)
+    model = cases.brief("auto").fit(data)
     renamed = replace(data, class_names=[data.class_names[0], "new", data.class_names[2]])
     count = np.count_nonzero(data.labels[data.splits[0].train] == 1)
     with pytest.warns(UserWarning, match=f"left out {count} labels of 'new'"):

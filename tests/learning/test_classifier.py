@@ -9,7 +9,7 @@ import gfnn_fast as gf
 from gfnn_fast.learning import MODELS, NodeClassifier, evaluate
 from gfnn_fast.learning.objectives import TwoClasses
 from tests.learning import cases
-from tests.learning.cases import accuracy, quick
+from tests.learning.cases import accuracy, brief
 
 DATA = cases.blocks()
 
@@ -17,8 +17,8 @@ DATA = cases.blocks()
 @pytest.mark.parametrize("model", ["auto", "gfnn", "gfnn-low", "sgc", "gcn"])
 def test_graph_models_beat_the_features_alone_where_neighbours_agree(model):
     data = cases.blocks(360)
-    plain = accuracy(quick("logreg", 30).fit(data), data)
-    assert accuracy(quick(model, 20 if model == "auto" else 40).fit(data), data) > max(
+    plain = accuracy(brief("logreg", 30).fit(data), data)
+    assert accuracy(brief(model, 20 if model == "auto" else 40).fit(data), data) > max(
         0.7, plain + 0.15
     )
 
@@ -26,14 +26,14 @@ def test_graph_models_beat_the_features_alone_where_neighbours_agree(model):
 @pytest.mark.parametrize("model", ["mlp", "logreg"])
 def test_baselines_learn_and_ignore_the_graph(model):
     data = cases.blocks(signal=4)
-    fitted = quick(model, 15).fit(data)
+    fitted = brief(model, 15).fit(data)
     bare = replace(data, graph=gf.Graph.from_edges([], [], num_nodes=240))
     assert accuracy(fitted, data) > 0.9
     np.testing.assert_allclose(fitted.predict_proba(bare), fitted.predict_proba(data), atol=1e-6)
 
 
 def test_gfnn_chooses_its_filter_on_validation():
-    assert quick("gfnn", 20).fit(DATA).report["chosen"] == {"gfnn-low": 1.0}
+    assert brief("gfnn", 20).fit(DATA).report["chosen"] == {"gfnn-low": 1.0}
     fitted = NodeClassifier("gfnn").fit(high := gf.load_dataset("ba-high"))
     assert fitted.report["chosen"] == {"gfnn-high": 1.0}
     assert accuracy(fitted, high) > 0.9
@@ -41,28 +41,27 @@ def test_gfnn_chooses_its_filter_on_validation():
 
 def test_auto_learns_where_neighbours_disagree():
     data = cases.blocks(400, classes=2, inside=0.05)
-    assert accuracy(quick("auto", 30).fit(data), data) > 0.9
+    assert accuracy(brief("auto", 30).fit(data), data) > 0.9
 
 
 def test_auto_ignores_a_graph_that_says_nothing():
     data = cases.blocks(480, signal=3, inside=1 / 3)
-    assert accuracy(quick("auto", 40).fit(data), data) > 0.92
+    assert accuracy(brief("auto", 40).fit(data), data) > 0.92
 
 
 def test_auto_learns_from_words_and_reports_its_choice():
-    fitted = quick("auto", 30).fit(data := cases.words())
+    fitted = brief("auto", 30).fit(data := cases.words())
     report = fitted.report
     assert accuracy(fitted, data) > 0.9
-    assert report["scaling"] == "unit_length"
-    assert sum(report["chosen"].values()) == 1
-    gated = next(one for one in report["candidates"] if one["name"] == "gated")
-    assert sum(gated["gates"].values()) == pytest.approx(1)
+    assert sum(report["chosen"].values()) == pytest.approx(1)
+    weighed = {one["name"]: one["weight"] for one in report["candidates"] if one["weight"]}
+    assert weighed == report["chosen"]
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_multi_label_data(model):
     data = cases.multi_label()
-    fitted = quick(model, 12 if model == "auto" else 25).fit(data)
+    fitted = brief(model, 12 if model == "auto" else 25).fit(data)
     test = data.splits[0].test
     predicted, truth = fitted.predict(data, test), data.labels[test]
     f1 = 2 * (predicted * truth).sum() / (predicted.sum() + truth.sum())
@@ -74,9 +73,9 @@ def test_multi_label_data(model):
 @pytest.mark.parametrize("model", MODELS)
 def test_the_seed_decides_everything_and_torch_is_left_as_it_was(model):
     state = torch.get_rng_state()
-    first, again, other = (quick(model, seed=s).fit(DATA).predict_proba(DATA) for s in (3, 3, 4))
+    first, again, other = (brief(model, seed=s).fit(DATA).predict_proba(DATA) for s in (3, 3, 4))
     assert np.array_equal(first, again)
-    assert not np.array_equal(first, other)
+    assert np.array_equal(first, other) == (model in ("sgc", "logreg"))  # Those draw nothing.
     assert torch.equal(state, torch.get_rng_state())
     assert torch.get_num_threads() == 1
     np.testing.assert_allclose(first.sum(axis=1), 1, atol=1e-5)
@@ -100,7 +99,7 @@ def test_constant_columns_zero_rows_and_a_class_unseen_in_training_stay_finite(m
     split = data.splits[0]
     split = gf.Split(split.train[data.labels[split.train] != 2], split.val, split.test)
     data = replace(data, features=features, splits=[split])
-    predicted = quick(model, 2).fit(data).predict_proba(data)
+    predicted = brief(model, 2).fit(data).predict_proba(data)
     np.testing.assert_allclose(predicted.sum(axis=1), np.ones(240), atol=1e-5)
 
 
@@ -108,13 +107,13 @@ def test_constant_columns_zero_rows_and_a_class_unseen_in_training_stay_finite(m
 def test_two_nodes_with_no_edge_and_no_validation(model):
     graph = gf.Graph.from_edges([], [], num_nodes=2)
     data = gf.Dataset(graph, [[0.0], [1.0]], [0, 1], [gf.Split([0, 1], [], [])])
-    assert np.isfinite(quick(model).fit(data).predict_proba(data)).all()
+    assert np.isfinite(brief(model).fit(data).predict_proba(data)).all()
 
 
 @pytest.mark.parametrize("model", ["auto", "gfnn-low", "gcn"])
 def test_units_and_offsets_of_columns_do_not_matter(model):
     moved = replace(DATA, features=DATA.features * [1e-9, 1e9, 1, 1, 1, 1] + [0, 0, 2e9, 0, 0, 0])
-    predicted = [quick(model).fit(data).predict_proba(data) for data in (DATA, moved)]
+    predicted = [brief(model).fit(data).predict_proba(data) for data in (DATA, moved)]
     np.testing.assert_allclose(*predicted, atol=1e-3)
 
 
@@ -125,7 +124,7 @@ def test_sparse_dense_and_mapped_features_agree(make, model, tmp_path):
     np.save(tmp_path / "x.npy", sp.csr_array(data.features).toarray())
     mapped = np.load(tmp_path / "x.npy", mmap_mode="r")
     forms = [replace(data, features=x) for x in (sp.csr_array(mapped), np.array(mapped), mapped)]
-    first, *others = (quick(model, 2).fit(form).predict_proba(form) for form in forms)
+    first, *others = (brief(model, 2).fit(form).predict_proba(form) for form in forms)
     assert all(np.array_equal(first, other) for other in others)
 
 
@@ -133,15 +132,15 @@ def test_a_nan_in_a_mapped_file_is_named(tmp_path):
     mapped = np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.float32, (240, 6))
     mapped[:], mapped[200, 4] = DATA.features, np.nan
     with pytest.raises(ValueError, match="row 200, column 4"):
-        quick("gfnn").fit(replace(DATA, features=mapped))
+        brief("gfnn").fit(replace(DATA, features=mapped))
 
 
 @pytest.mark.parametrize("model", ["auto", "gfnn", "gcn"])
 def test_a_bank_on_disk_gives_the_same_model(model, monkeypatch):
-    expected = quick(model).fit(DATA).predict_proba(DATA)
+    expected = brief(model).fit(DATA).predict_proba(DATA)
     flushed = []
     monkeypatch.setattr(np.memmap, "__del__", lambda x: flushed.append(x.shape), raising=False)
-    assert np.array_equal(quick(model, memory=0).fit(DATA).predict_proba(DATA), expected)
+    assert np.array_equal(brief(model, memory=0).fit(DATA).predict_proba(DATA), expected)
     assert flushed
 
 
@@ -151,8 +150,8 @@ def test_hyperparameters_reach_the_network():
     (trained,) = fitted.report["candidates"]
     assert trained["channels"] == ["features ppr:0.2,tol=1e-06 (sym, gamma 1)"]
     assert trained["epochs"] == 2
-    layers = fitted.fitted.model.members[0].network.maps
-    assert [layer.weight.shape for layer in layers] == [(7, 6), (7, 7), (3, 7)]
+    state = fitted.fitted.model.members[0].state
+    assert [state[f"maps.{layer}.weight"].shape for layer in range(3)] == [(7, 6), (7, 7), (3, 7)]
 
 
 @pytest.mark.parametrize(
@@ -178,7 +177,7 @@ def test_bad_options_are_refused_at_once(options, error, message):
 
 
 def test_bad_calls_are_refused():
-    model = quick("mlp")
+    model = brief("mlp")
     with pytest.raises(ValueError, match="not trained"):
         model.predict(DATA)
     with pytest.raises(TypeError, match="expected a Dataset"):
@@ -188,7 +187,7 @@ def test_bad_calls_are_refused():
     with pytest.raises(ValueError, match="no labelled nodes"):
         model.fit(cases.unlabelled(DATA))
     with pytest.raises(ValueError, match="diverged"):
-        quick("mlp", learning_rate=1e30).fit(DATA)
+        brief("mlp", learning_rate=1e30).fit(DATA)
     with pytest.raises(ValueError, match=r"nodes\[0\] is -1"):
         model.fit(DATA).predict(DATA, [-1])
     with pytest.raises(ValueError, match="trained on 6 features, but the data has 5"):
@@ -196,7 +195,7 @@ def test_bad_calls_are_refused():
 
 
 def test_classes_are_scored_by_name():
-    fitted, test = quick("gfnn-low").fit(DATA), DATA.splits[0].test
+    fitted, test = brief("gfnn-low").fit(DATA), DATA.splits[0].test
     reordered = replace(DATA, labels=2 - DATA.labels, class_names=["2", "1", "0"])
     assert fitted.score(reordered, test) == fitted.score(DATA, test)
     with pytest.raises(ValueError, match="does not know the class 'x'"):
@@ -225,7 +224,7 @@ def test_runs_go_through_seeds_and_splits():
     fractions = []
     result = evaluate(data, "gfnn-low", runs=3, seed=5, epochs=3, progress=fractions.append)
     assert [(run.seed, run.split) for run in result.runs] == [(5, 0), (6, 1), (7, 0)]
-    alone = quick("gfnn-low", 3, seed=6).fit(data, 1)
+    alone = brief("gfnn-low", 3, seed=6).fit(data, 1)
     assert result.runs[1].test["accuracy"] == accuracy(alone, data, data.splits[1].test)
     assert result.best.seed == min(result.runs, key=lambda run: run.val["loss"]).seed
     assert np.diff(fractions).min() > -1e-9
@@ -238,15 +237,12 @@ def test_cora(data_dir, model, floor):
     assert accuracy(NodeClassifier(model).fit(data), data) > floor
 
 
-@pytest.mark.parametrize(
-    ("name", "epochs", "scaling"), [("gfnn-low", 2, "unit_sum"), ("gcn", 40, "unit_length")]
-)
-def test_long_documents_are_learned_in_a_few_epochs(name, epochs, scaling):
+@pytest.mark.parametrize(("name", "epochs"), [("gfnn-low", 2), ("gcn", 40)])
+def test_long_documents_are_learned_in_a_few_epochs(name, epochs):
     """Scaled to unit sum, rows of 300 words differ too little for the paper's recipe."""
     data, rng = cases.blocks(600), np.random.default_rng(0)
     chances = rng.uniform(0.25, 0.35, (data.num_classes, 1000))
     words = (rng.random((600, 1000)) < chances[data.labels]).astype(np.float32)
     data = replace(data, features=words)
     model = NodeClassifier(name, epochs=epochs).fit(data)
-    assert model.report["scaling"] == scaling
     assert model.score(data, data.splits[0].test)["accuracy"] > 0.9

@@ -11,18 +11,18 @@ import gfnn_fast as gf
 from gfnn_fast import filters
 from gfnn_fast._support import features as feature_checks
 from gfnn_fast.cli import main
+from gfnn_fast.features.bank import around, fill_bank
+from gfnn_fast.features.directions import ALONG
+from gfnn_fast.features.edge_weights import row_lengths_of, weight_statistics
+from gfnn_fast.features.known_labels import KnownLabels
+from gfnn_fast.features.labels import spread
+from gfnn_fast.features.source import Channel, Hop
+from gfnn_fast.features.structure import Degrees, Weights
 from gfnn_fast.learning import MODELS, NodeClassifier, NodeRegressor
-from gfnn_fast.learning.inputs.bank import Channel, Signals, cut_out, fill_bank, neighbourhood
-from gfnn_fast.learning.inputs.directions import ALONG
-from gfnn_fast.learning.inputs.edge_weights import weight_statistics
-from gfnn_fast.learning.inputs.known_labels import KnownLabels
-from gfnn_fast.learning.inputs.workspace import Workspace
-from gfnn_fast.learning.objectives import Classes
 from tests.learning import cases
-from tests.learning.cases import accuracy, quick
+from tests.learning.cases import accuracy, brief
 from tests.oracles import directed_laplacian, random_graph
 
-TWO = Classes(("a", "b"))
 ON_THE_GRAPH = [model for model in MODELS if model not in ("mlp", "logreg")]
 
 
@@ -67,23 +67,24 @@ def test_channels_match_a_dense_computation(along, norm, gamma):
         "max": np.maximum(given, given.T),
     }[along]
     x = rng.standard_normal((30, 3), np.float32)
-    known = KnownLabels(np.arange(0, 30, 2), np.eye(2)[rng.integers(0, 2, 15)], np.arange(15) % 4)
-    sources = ("features", "degree", "labels", "twins")
-    channels = [Channel(filters.low_pass(2), norm, gamma, one, along) for one in sources]
-    bank = fill_bank(Signals(graph, x, known, TWO, Workspace()), channels, rows)
+    signal = np.eye(2, dtype=np.float32)[rng.integers(0, 2, 15)]
+    known = KnownLabels(np.arange(0, 30, 2), sp.csr_array(signal), np.arange(15) % 4)
+    scene, two_hops = cases.scene(graph, x, known), Hop(filters.low_pass(2), norm, gamma, along)
+    channels = [Channel(one, two_hops) for one in (cases.as_given(3), Degrees())]
+    ((sums, _),) = spread(scene, signal, [two_hops], rows)
+    found = *fill_bank(scene, channels, rows).values(), sums
 
     hop = np.eye(30) - directed_laplacian(sp.csr_array(matrix), norm, gamma).toarray()
     is_visible = known.folds_of(rows)[:, None] != known.folds
-    unit = matrix / np.linalg.norm(matrix, axis=0).clip(1e-9)
-    likeness = (unit.T @ unit)[:, known.positions] ** 4 * is_visible
     expected = (
         hop @ hop @ x,
         hop @ hop @ np.log1p(matrix.sum(axis=0))[:, None],
-        ((hop @ hop)[:, known.positions] * is_visible) @ known.signal,
-        likeness @ known.signal / (likeness.sum(axis=1, keepdims=True) + 1e-3),
+        ((hop @ hop)[:, known.positions] * is_visible) @ signal,
     )
-    for channel, values in zip(channels, expected, strict=True):
-        np.testing.assert_allclose(bank[channel], values, atol=2e-5)
+    for ours, values in zip(found, expected, strict=True):
+        np.testing.assert_allclose(ours, values, atol=2e-5)
+    lengths = row_lengths_of(scene.edges(along), 5)
+    np.testing.assert_allclose(lengths, np.linalg.norm(matrix, axis=0) / 5)
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -101,33 +102,27 @@ def test_weight_statistics_match_a_grouped_table(weighted, cells, monkeypatch):
 @pytest.mark.parametrize("hops", [0, 1, 2])
 def test_a_cut_out_has_the_weight_statistics_of_the_whole_graph(hops):
     graph = random_graph(400, 600, 3, weighted=True)
-    channel = Channel(filters.low_pass(hops), source="weights")
-
-    def rows(graph, nodes):
-        signals = Signals(graph, np.empty((graph.num_nodes, 0)), None, TWO, Workspace())
-        return fill_bank(signals, [channel], nodes)[channel]
-
-    nodes = np.arange(4)
-    near = neighbourhood(graph, nodes, channel.hops(graph))
-    assert len(near) < 400
-    np.testing.assert_allclose(rows(cut_out(graph, near), nodes), rows(graph, nodes), 1e-5)
+    channel, whole = Channel(Weights(1), Hop(filters.low_pass(hops))), cases.scene(graph)
+    part, nodes = around(whole, np.arange(4), channel.reach(whole))
+    assert part.graph.num_nodes < 400
+    expected = fill_bank(whole, [channel], np.arange(4))[channel]
+    np.testing.assert_allclose(fill_bank(part, [channel], nodes)[channel], expected, 1e-5)
 
 
 def test_auto_learns_from_either_direction_what_the_undirected_graph_blurs():
     data = told_by_sources()
     along, against, blurred = (
-        accuracy(quick("auto", 30).fit(one), one) for one in (data, reverse(data), undirected(data))
+        accuracy(brief("auto", 30).fit(one), one) for one in (data, reverse(data), undirected(data))
     )
     assert min(along, against) > 0.93
     assert blurred < 0.85
 
 
-def test_so_it_does_from_features_that_are_filtered_last():
+def test_so_it_does_from_wide_sparse_features():
     data = reverse(told_by_sources())
     signs = sp.csr_array(np.eye(2)[(data.features[:, 0] > 0).astype(int)])
     data = replace(data, features=sp.hstack([signs, sp.csr_array((600, 1 << 16))]))
-    model = quick("auto", 30, use_labels=False).fit(data)
-    assert model.report["candidates"][0]["settings"]["filters_last"]
+    model = brief("auto", 30, use_labels=False).fit(data)
     assert accuracy(model, data) > 0.95
 
 
@@ -136,7 +131,7 @@ def test_a_named_model_gathers_along_incoming_edges(model):
     data, options = told_by_sources(), {"filter": "low:1", "gamma": 0}
     options |= {"layers": 1, "learning_rate": 0.1} if model == "gcn" else {}
     along, against = (
-        accuracy(quick(model, 40, **options).fit(one), one) for one in (data, reverse(data))
+        accuracy(brief(model, 40, **options).fit(one), one) for one in (data, reverse(data))
     )
     assert along > 0.85
     assert against < 0.65
@@ -145,7 +140,7 @@ def test_a_named_model_gathers_along_incoming_edges(model):
 def test_the_residual_network_hops_both_ways():
     data = told_by_sources(1200)
     for one in (data, reverse(data)):
-        report = quick("auto", 12).fit(one).report
+        report = brief("auto", 12).fit(one).report
         scores = {each["name"]: each["val_score"] for each in report["candidates"]}
         assert scores["residual"] > 0.85
 
@@ -157,14 +152,10 @@ def test_errors_are_corrected_from_whichever_end_shares_them(turned):
     graph = gf.Graph.from_edges(nodes, nodes % 40, directed=True)
     values = rng.standard_normal(40)[np.arange(600) % 40]
     data = gf.Dataset(graph.reverse() if turned else graph, rng.standard_normal((600, 2)), values)
-    model = cases.with_every_candidate(data).fitted.model
-    blend = model.main_blend
-    only = replace(blend, weights=(0,) * len(blend.weights))
-    only = replace(only, correction=replace(blend.correction, weight=1))
-    train, test = data.splits[0].train, data.splits[0].test
-    known = KnownLabels.on(data.graph, train, model.objective.signal(values[train]))
-    predicted = replace(model, with_labels=(only,)).predict(data, test, known, Workspace())
-    assert np.corrcoef(predicted[:, 0], values[test])[0, 1] > 0.9
+    report = NodeRegressor("quick").fit(data).report
+    assert (
+        next(one for one in report["candidates"] if one["name"] == "corrected")["val_score"] > 0.8
+    )
 
 
 def heaviest_edges(directed, scale=1.0):
@@ -182,14 +173,14 @@ def heaviest_edges(directed, scale=1.0):
 @pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
 def test_auto_sees_the_largest_weight_whatever_its_unit(directed, scale):
     data = heaviest_edges(directed, scale)
-    model = quick("auto", 20, use_labels=False).fit(data)
+    model = brief("auto", 20, use_labels=False).fit(data)
     assert accuracy(model, data) == 1
     assert model.fitted.model.usual_weight == pytest.approx(100 * scale)
 
 
 def test_a_model_that_reads_sizes_refuses_a_graph_without_weights():
     data = heaviest_edges(True)
-    model = quick("auto", 20).fit(data)
+    model = brief("auto", 20).fit(data)
     with pytest.raises(ValueError, match=r"weights of about 100.*--unweighted"):
         model.predict(with_weights(data, 1))
     edges = pd.DataFrame(np.column_stack(data.graph.to_scipy().nonzero()), columns=["from", "to"])
@@ -205,7 +196,7 @@ def test_counts_of_repeated_edges_may_all_be_1():
     edges = pd.DataFrame(np.column_stack(data.graph.to_scipy().nonzero()), columns=["from", "to"])
     nodes = pd.DataFrame({"id": range(404), "label": np.arange(404) % 2})
     repeated = edges.loc[edges.index.repeat(data.graph.weights.astype(int) // 30)]
-    model = quick("auto", 20).fit(gf.read_tables(repeated, nodes, directed=True, merge="sum"))
+    model = brief("auto", 20).fit(gf.read_tables(repeated, nodes, directed=True, merge="sum"))
     assert model.fitted.model.usual_weight == 3
     assert len(model.predict(gf.read_tables(edges, nodes, like=model.reading))) == 404
 
@@ -213,22 +204,22 @@ def test_counts_of_repeated_edges_may_all_be_1():
 def test_weights_of_1_are_taken_as_they_are_if_they_were_usual():
     data = told_by_sources()
     counted = with_weights(data, 1 + (np.arange(data.graph.num_edges) % 10 == 0))
-    assert accuracy(quick("auto", 30).fit(counted), data) > 0.9
+    assert accuracy(brief("auto", 30).fit(counted), data) > 0.9
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_a_symmetric_graph_gives_one_model_however_it_is_read(model):
     data = cases.blocks()
     same = replace(data, graph=gf.Graph.from_scipy(data.graph.to_scipy(), directed=True))
-    expected = quick(model).fit(data).predict_proba(data)
-    fitted = quick(model).fit(same)
+    expected = brief(model).fit(data).predict_proba(data)
+    fitted = brief(model).fit(same)
     assert all(np.array_equal(fitted.predict_proba(one), expected) for one in (data, same))
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_a_few_nodes_get_the_rows_of_the_whole_prediction(model):
     data, nodes = replace(cases.blocks(900), graph=arrows(900, 1500, 0, True)), [40, 3, 41, 40]
-    fitted = quick(model).fit(data)
+    fitted = brief(model).fit(data)
     whole = fitted.predict_proba(data)
     np.testing.assert_allclose(fitted.predict_proba(data, nodes), whole[nodes], atol=1e-5)
 
@@ -237,7 +228,7 @@ def test_a_few_nodes_get_the_rows_of_the_whole_prediction(model):
 def test_every_candidate_survives_saving_and_another_order_of_the_nodes(make, tmp_path):
     data = cases.one_way(make())
     model = cases.with_every_candidate(data)
-    assert {"profile", "outgoing", "residual", "forest"} <= set(model.report["chosen"])
+    assert {"outgoing neighbours", "residual", "forest", "boosting"} <= set(model.report["chosen"])
     expected = model.prediction(data, None).rows
     model.save(tmp_path / "m")
     loaded = type(model).load(tmp_path / "m")
@@ -263,7 +254,7 @@ def test_inductive_training_sees_no_edge_of_a_test_node(width):
     edges = data.graph.to_scipy().tocoo()
     touches_test = np.isin(edges.coords, test).any(axis=0)
     changed = with_weights(data, edges.data * np.where(touches_test, 1000, 1))
-    first, second = (quick("auto").fit(one).predict_proba(data) for one in (data, changed))
+    first, second = (brief("auto").fit(one).predict_proba(data) for one in (data, changed))
     assert np.array_equal(first, second)
 
 
@@ -272,7 +263,7 @@ def test_the_other_kind_of_graph_is_refused(model, tmp_path):
     data = told_by_sources()
     plain = replace(data, graph=data.graph.undirected())
     doubled = replace(data, graph=gf.Graph.from_scipy(plain.graph.to_scipy(), directed=True))
-    quick(model).fit(data).save(tmp_path / "m")
+    brief(model).fit(data).save(tmp_path / "m")
     loaded = NodeClassifier.load(tmp_path / "m")
     for other in (plain, doubled):
         with pytest.raises(ValueError, match="--directed"):
@@ -280,7 +271,7 @@ def test_the_other_kind_of_graph_is_refused(model, tmp_path):
     pair = gf.Graph.from_edges([0, 1], [1, 0], directed=True)
     assert len(loaded.predict(gf.Dataset(pair, data.features[:2], [0, 1], draws_split=False))) == 2
     with pytest.raises(ValueError, match=r"graph.undirected\(\)"):
-        quick(model).fit(plain).predict(data)
+        brief(model).fit(plain).predict(data)
 
 
 @pytest.mark.parametrize("step", ["reverse", "sum", "max"])
@@ -304,7 +295,7 @@ def test_a_model_repeats_what_was_done_to_its_graph_after_reading(step, tmp_path
 
 def test_a_model_of_the_features_alone_takes_either():
     data = told_by_sources()
-    model = quick("mlp").fit(data)
+    model = brief("mlp").fit(data)
     assert np.array_equal(model.predict_proba(undirected(data)), model.predict_proba(data))
 
 

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 import gfnn_fast as gf
 from gfnn_fast.learning import MODELS
 from tests.learning import cases
-from tests.learning.cases import quick, with_every_candidate
+from tests.learning.cases import brief, with_every_candidate
 
 KINDS = [cases.blocks, cases.words, cases.multi_label, cases.values]
 
@@ -82,7 +82,8 @@ def everything(request):
 def check_blind_to_test_labels(data, model):
     other = with_every_candidate(relabelled(data, data.splits[0].test))
     assert other.report == model.report
-    assert other.fitted.model.with_labels == model.fitted.model.with_labels
+    for ours, theirs in zip(other.fitted.model.blends, model.fitted.model.blends, strict=True):
+        np.testing.assert_equal(vars(ours), vars(theirs))
     assert np.array_equal(rows(other, data), rows(model, data))
 
 
@@ -126,7 +127,7 @@ def test_scoring_shows_the_model_no_label_of_the_scored_nodes(everything):
 @pytest.mark.parametrize("model", MODELS)
 def test_without_use_labels_prediction_reads_none(model):
     data = cases.blocks(signal=0)
-    fitted = quick(model, 8, use_labels=False).fit(data)
+    fitted = brief(model, 8, use_labels=False).fit(data)
     for other in (relabelled(data, slice(None)), cases.unlabelled(data)):
         assert np.array_equal(fitted.predict_proba(other), fitted.predict_proba(data))
 
@@ -134,7 +135,7 @@ def test_without_use_labels_prediction_reads_none(model):
 def test_a_split_of_ones_own_keeps_its_test_labels_out():
     data = cases.blocks(signal=0)
     own = gf.Split(data.splits[0].test, data.splits[0].val, data.splits[0].train)
-    fitted = quick("auto", 20).fit(data, own)
+    fitted = brief("auto", 20).fit(data, own)
     assert fitted.labels_found(data) == len(own.train)
     assert np.array_equal(rows(fitted, relabelled(data, own.test)), rows(fitted, data))
     assert fitted.labels_found(with_split(data, 10, 10)) == 10  # Other data brings its own split.
@@ -156,7 +157,7 @@ def test_inductive_training_sees_nothing_of_the_test_nodes(model, tmp_path):
         features[test] = 100 * rng.standard_normal((80, 6))
         graph = gf.Graph.from_edges(sources, targets, num_nodes=300)
         data = gf.Dataset(graph, features, data.labels, [gf.Split(train, val, test)], (), True)
-        trained.append(quick(model).fit(data))
+        trained.append(brief(model).fit(data))
         trained.append(reloaded(trained[-1], tmp_path / "m"))
     probe = cases.blocks(seed=5)
     first, *others = (one.predict_proba(probe) for one in trained)
@@ -167,5 +168,5 @@ def test_transductive_training_does_see_the_test_nodes_features():
     data = cases.blocks()
     features = data.features.copy()
     features[data.splits[0].test] += 1
-    first, second = (quick("sgc").fit(one) for one in (data, replace(data, features=features)))
+    first, second = (brief("sgc").fit(one) for one in (data, replace(data, features=features)))
     assert not np.array_equal(first.predict_proba(data), second.predict_proba(data))

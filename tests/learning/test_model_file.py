@@ -11,7 +11,7 @@ import gfnn_fast as gf
 from gfnn_fast.learning import MODELS, NodeClassifier, NodeRegressor
 from gfnn_fast.learning.storage import model_file
 from tests.learning import cases
-from tests.learning.cases import quick
+from tests.learning.cases import brief
 
 DATA = cases.blocks()
 
@@ -19,7 +19,7 @@ DATA = cases.blocks()
 @pytest.fixture(scope="module")
 def content(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "model.safetensors"
-    quick("gfnn-low", hidden=4).fit(DATA).save(path)
+    brief("gfnn-low", hidden=4).fit(DATA).save(path)
     return path.read_bytes()
 
 
@@ -37,7 +37,7 @@ def opened(path):
 @pytest.mark.parametrize("model", MODELS)
 def test_a_loaded_model_is_the_saved_one(model, tmp_path):
     data = cases.named(DATA, "é,")
-    saved = quick(model, np.int64(3), seed=7).fit(data)
+    saved = brief(model, np.int64(3), seed=7).fit(data)
     saved.save(tmp_path / "first")
     NodeClassifier.load(tmp_path / "first").save(tmp_path / "second")
     loaded = NodeClassifier.load(tmp_path / "second")
@@ -47,11 +47,11 @@ def test_a_loaded_model_is_the_saved_one(model, tmp_path):
 
 
 def test_a_chosen_filter_is_saved_and_python_code_is_not(path, content):
-    code = quick("sgc", filter=gf.filters.from_response(np.cos)).fit(DATA)
+    code = brief("sgc", filter=gf.filters.from_response(np.cos)).fit(DATA)
     with pytest.raises(ValueError, match="Python code"):
         code.save(path)
     assert path.read_bytes() == content
-    saved = quick("gcn", filter=gf.filters.band_pass(0, 0.5, 0.4, tol=1e-3), gamma=0).fit(DATA)
+    saved = brief("gcn", filter=gf.filters.band_pass(0, 0.5, 0.4, tol=1e-3), gamma=0).fit(DATA)
     saved.save(path)
     assert np.array_equal(NodeClassifier.load(path).predict_proba(DATA), saved.predict_proba(DATA))
 
@@ -77,23 +77,29 @@ def test_other_files_are_refused(path):
 
 def test_a_newer_format_asks_for_an_upgrade(path):
     tensors, metadata = opened(path)
-    assert metadata["version"] == "3"
-    path.write_bytes(safetensors.numpy.save(tensors, metadata | {"version": "4"}))
-    with pytest.raises(ValueError, match=r"format 4.*upgrade"):
+    assert metadata["version"] == "4"
+    path.write_bytes(safetensors.numpy.save(tensors, metadata | {"version": "5"}))
+    with pytest.raises(ValueError, match=r"format 5.*upgrade"):
         NodeClassifier.load(path)
+
+
+def fields_of(stored, name):
+    return next(one["fields"] for one in stored["objects"] if one["class"] == name)
 
 
 @pytest.mark.parametrize(
     "edit",
     [
-        lambda stored: stored["members"][0]["settings"].update(hidden=65_536, layers=64),
-        lambda stored: stored["members"][0].update(channels=[]),
-        lambda stored: stored["members"][0]["channels"][0].update(filter="print:1"),
-        lambda stored: stored["members"][0]["outcome"].update(temperature=-1),
-        lambda stored: stored.update(members=[]),
-        lambda stored: stored.update(scaling="other"),
-        lambda stored: stored.update(encoding=3),
-        lambda stored: stored["objective"]["names"].pop(),
+        lambda stored: fields_of(stored, "Settings").update(hidden=65_536, layers=64),
+        lambda stored: fields_of(stored, "RowNetwork").update(channels=[]),
+        lambda stored: fields_of(stored, "Hop").update(filter={"filter": "print:1"}),
+        lambda stored: fields_of(stored, "Blend").update(weights=[1, 1]),
+        lambda stored: fields_of(stored, "Model").update(members=[]),
+        lambda stored: fields_of(stored, "Model").update(num_features=3),
+        lambda stored: fields_of(stored, "Model").update(encoding={"encoding": "3"}),
+        lambda stored: fields_of(stored, "Classes")["names"].pop(),
+        lambda stored: stored["objects"][0].update({"class": "Popen"}),
+        lambda stored: stored.update(model=0),
         lambda stored: stored.pop("options"),
     ],
 )
@@ -112,7 +118,7 @@ def test_a_column_that_names_other_nodes_is_a_feature_without_their_ids(tmp_path
     bosses = np.array([ids[team == one][:5] for one in range(3)])
     nodes = pd.DataFrame({"id": ids, "manager": bosses[team, np.arange(240) % 5], "team": team})
     data = gf.read_tables(pd.DataFrame({"from": ids[:1], "to": ids[1:2]}), nodes, "team")
-    quick("mlp", 20).fit(data).save(tmp_path / "m")
+    brief("mlp", 20).fit(data).save(tmp_path / "m")
     assert b"person" not in (tmp_path / "m").read_bytes()
     assert cases.accuracy(NodeClassifier.load(tmp_path / "m"), data) == 1
 
@@ -148,7 +154,7 @@ def test_a_new_file_holds_no_record_of_any_node(tmp_path):
         tmp_path / "edges.csv", tmp_path / "nodes.csv", "team", unknown_nodes="drop"
     )
     assert "secretive" in str(data.reading)
-    model = quick("auto", 20).fit(data)
+    model = brief("auto", 20).fit(data)
     assert model.labels_found(data) == 360
     model.save(tmp_path / "m")
     content, (tensors, _) = (tmp_path / "m").read_bytes(), opened(tmp_path / "m")

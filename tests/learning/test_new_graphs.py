@@ -8,7 +8,7 @@ import pytest
 import gfnn_fast as gf
 from gfnn_fast.learning import MODELS, NodeClassifier
 from tests.learning import cases
-from tests.learning.cases import accuracy, quick
+from tests.learning.cases import accuracy, brief
 
 
 def ring(n=900):
@@ -25,7 +25,7 @@ def ring(n=900):
 def spreading():
     """Features too weak to match the labels of neighbours, and a model that uses those labels."""
     data = cases.named(cases.blocks(600, signal=0.7))
-    model = quick("auto", 40).fit(data)
+    model = brief("auto", 40).fit(data)
     assert model.labels_found(data) == 300
     return data, model
 
@@ -33,7 +33,7 @@ def spreading():
 @pytest.mark.parametrize("model", MODELS)
 def test_a_few_nodes_read_only_their_neighbourhood(model, tmp_path):
     data, nodes = ring(), [40, 3, 41, 40]
-    fitted = quick(model, use_labels=False).fit(data)
+    fitted = brief(model, use_labels=False).fit(data)
     mapped = np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.float64, (900, 4))
     mapped[:], mapped[150:800] = data.features, np.nan
     few = fitted.predict_proba(replace(data, features=mapped), nodes)
@@ -51,7 +51,7 @@ def test_a_few_nodes_read_only_their_neighbourhood(model, tmp_path):
 )
 def test_a_few_nodes_get_the_rows_of_the_whole_prediction(options):
     data = ring()
-    fitted, nodes = quick(**options).fit(data), np.arange(100, 110)
+    fitted, nodes = brief(**options).fit(data), np.arange(100, 110)
     assert fitted.labels_found(data) == (540 if options["model"] == "auto" else 0)
     whole = fitted.predict_proba(data)
     np.testing.assert_allclose(fitted.predict_proba(data, nodes), whole[nodes], atol=1e-5)
@@ -89,7 +89,7 @@ def test_the_known_labels_are_those_of_the_fitted_split_or_else_all(tmp_path):
     data = cases.blocks(signal=0)
     second = gf.Split(data.splits[0].test, data.splits[0].val, data.splits[0].train)
     data = replace(data, splits=[*data.splits, second])
-    quick("auto", 20).fit(data, 1).save(tmp_path / "m")
+    brief("auto", 20).fit(data, 1).save(tmp_path / "m")
     model = NodeClassifier.load(tmp_path / "m")
     assert np.array_equal(model.prediction(data, None).given, np.sort(second.train))
     assert model.labels_found(replace(data, splits=(), draws_split=False)) == 240

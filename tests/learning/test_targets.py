@@ -16,13 +16,12 @@ from sklearn.neighbors import kneighbors_graph
 
 import gfnn_fast as gf
 from gfnn_fast.datasets import stratified_split
+from gfnn_fast.features import source
 from gfnn_fast.learning import MODELS, NodeClassifier, NodeRegressor, evaluate
-from gfnn_fast.learning.inputs import bank, scaling, structure
-from gfnn_fast.learning.inputs.known_labels import KnownLabels
 from gfnn_fast.learning.objectives import TwoClasses
 from tests.graphs import star
 from tests.learning import cases
-from tests.learning.cases import accuracy, quick
+from tests.learning.cases import accuracy, brief
 
 PRICES = cases.values()
 
@@ -36,7 +35,7 @@ def test_every_model_predicts_values_in_their_units(model):
     assert scores["rmse"] == pytest.approx(metrics.root_mean_squared_error(truth, predicted))
     assert scores["mae"] == pytest.approx(metrics.mean_absolute_error(truth, predicted))
     # The others see a node's own feature only through a filter, which leaves them little of it.
-    assert scores["r2"] > {"auto": 0.9, "mlp": 0.3, "logreg": 0.3}.get(model, -0.2)
+    assert scores["r2"] > {"auto": 0.9, "quick": 0.9, "mlp": 0.3, "logreg": 0.3}.get(model, -0.2)
     assert np.corrcoef(predicted, truth)[0, 1] > 0.1
 
 
@@ -45,10 +44,9 @@ def test_spread_residuals_recover_what_no_feature_records():
     assert "corrected" in fitted.report["chosen"]
     test = PRICES.splits[0].test
     assert fitted.score(PRICES, test)["r2"] > 0.95
-    with pytest.warns(
-        UserWarning, match="no labels to spread"
-    ):  # Those that are scored are hidden.
-        assert fitted.score(PRICES, np.arange(600))["r2"] < 0.6
+    only_those = replace(PRICES, splits=[gf.Split(test, [], [])])
+    with pytest.warns(UserWarning, match="no labels to spread"):  # Scored labels are hidden.
+        assert fitted.score(only_those, test)["r2"] < 0.6
     np.testing.assert_allclose(fitted.predict(PRICES, test), fitted.predict(PRICES)[test], 1e-6)
 
 
@@ -97,7 +95,7 @@ def test_average_precision_agrees_with_scikit_learn_on_ties(cells):
 
 def test_among_several_classes_average_precision_is_their_mean():
     data = cases.blocks()
-    fitted, test = quick("mlp").fit(data), data.splits[0].test
+    fitted, test = brief("mlp").fit(data), data.splits[0].test
     expected = metrics.average_precision_score(data.labels[test], fitted.predict_proba(data, test))
     assert fitted.score(data, test)["average_precision"] == pytest.approx(expected)
 
@@ -105,7 +103,7 @@ def test_among_several_classes_average_precision_is_their_mean():
 def test_several_rare_classes_share_a_threshold(rare):
     labels = np.where(rare.labels == 0, 1 + np.arange(3000) % 2, 0)
     data = gf.Dataset(rare.graph, rare.features, labels)
-    fitted = quick("mlp", 15).fit(data)
+    fitted = brief("mlp", 15).fit(data)
     chance, answers = fitted.predict_proba(data), fitted.predict(data)
     flagged = chance[:, 1:].sum(axis=1, dtype=np.float64) >= fitted.report["threshold"]
     assert flagged.sum() > np.count_nonzero(chance.argmax(axis=1))
@@ -114,9 +112,7 @@ def test_several_rare_classes_share_a_threshold(rare):
 
 def test_a_few_known_labels_do_no_harm_to_a_model_that_was_trained_with_many():
     data = cases.blocks(1200, signal=1.0, inside=0.95)
-    fitted, others = quick("auto", 20).fit(data), np.arange(600, 1200)
-    shares = [blend.label_share for blend in fitted.fitted.model.with_labels]
-    assert shares == [600 / 1200, 75 / 1200, 9 / 1200]
+    fitted, others = brief("auto", 20).fit(data), np.arange(600, 1200)
     for count in (1, 20, 100):
         labels = np.where(np.arange(1200) < count, data.labels, -1)
         few = gf.Dataset(data.graph, data.features, labels, draws_split=False)
@@ -125,23 +121,17 @@ def test_a_few_known_labels_do_no_harm_to_a_model_that_was_trained_with_many():
 
 def test_edges_and_labels_alone_train(tmp_path):
     data = replace(cases.blocks(600), features=np.empty((600, 0)))
-    quick("auto", 20).fit(data).save(tmp_path / "m")
+    brief("auto", 20).fit(data).save(tmp_path / "m")
     assert accuracy(NodeClassifier.load(tmp_path / "m"), data) > 0.9
-    with pytest.raises(ValueError, match="only the model auto"):
-        quick("sgc").fit(data)
+    with pytest.raises(ValueError, match="only auto and quick"):
+        brief("sgc").fit(data)
 
 
 def test_an_inductive_model_without_features_tells_hubs_from_leaves():
     copies = sp.block_diag([star(9).to_scipy()] * 60)
     graph, split = gf.Graph.from_scipy(copies), np.split(np.arange(copies.shape[0]), [360, 450])
     data = gf.Dataset(graph, np.empty((graph.num_nodes, 0)), graph.degrees > 1, [gf.Split(*split)])
-    assert accuracy(quick("auto", 20).fit(replace(data, inductive=True)), data) == 1
-
-
-def test_a_large_hub_makes_no_twins():
-    assert structure.two_step_paths(star(50_000)) < 100_000
-    known = KnownLabels.on(star(50_000), np.arange(1, 40_000), np.ones((39_999, 1)))
-    assert not structure.labels_of_twins(star(50_000), known, np.arange(1, 50_000)).any()
+    assert accuracy(brief("auto", 20).fit(replace(data, inductive=True)), data) == 1
 
 
 def test_with_few_values_auto_keeps_up_with_plain_spreading():
@@ -181,7 +171,7 @@ def test_with_few_validation_nodes_good_features_still_beat_fair_spreading(seed)
 
 def test_wide_features_without_an_entry_leave_the_labels_to_learn_from():
     data = replace(cases.blocks(600), features=sp.csr_array((600, 60_000)))
-    assert accuracy(quick("auto").fit(data), data) > 0.9
+    assert accuracy(brief("auto").fit(data), data) > 0.9
 
 
 def test_auto_reasons_over_several_hops():
@@ -200,7 +190,7 @@ def test_an_income_that_is_often_zero_is_no_count_of_words():
     nodes = pd.DataFrame({"id": range(600), "income": income, "y": data.labels} | texts)
     read = gf.read_tables(pd.DataFrame({"from": [0], "to": [1]}), nodes, "y")
     for form in (read, gf.Dataset(read.graph, read.features, read.labels)):
-        assert accuracy(quick("mlp", 30).fit(form), form) > 0.8
+        assert accuracy(brief("mlp", 30).fit(form), form) > 0.8
 
 
 @pytest.mark.parametrize("model", ["auto", "sgc", "gfnn-low", "gcn"])
@@ -213,9 +203,9 @@ def test_wide_sparse_features_stay_sparse(model, tmp_path):
     data = replace(
         data, features=sp.csr_array((np.ones(rows.size), (rows, columns)), (900, 90_000))
     )
-    quick("mlp", 1).fit(cases.blocks())  # Imports take memory too.
+    brief("mlp", 1).fit(cases.blocks())  # Imports take memory too.
     tracemalloc.start()
-    fitted = quick(model, 25).fit(data)
+    fitted = brief(model, 25).fit(data)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 900 * 90_000 * 4 / 4
@@ -232,22 +222,12 @@ def test_an_amount_among_a_million_sparse_columns_is_learned(model):
     assert accuracy(NodeClassifier(model).fit(data), data) > 0.95
 
 
-def test_filtering_after_the_first_layer_is_the_same_model(monkeypatch):
-    data = cases.words()
-    expected = quick("sgc", 20).fit(data).predict_proba(data)
-    monkeypatch.setattr(scaling, "_WIDE_CELLS", 0)
-    monkeypatch.setattr(scaling, "_CELLS_PER_ENTRY", 0)
-    fitted = quick("sgc", 20).fit(data)
-    assert not fitted.fitted.model.channel_scaling
-    np.testing.assert_allclose(fitted.predict_proba(data), expected, atol=1e-4)
-
-
 @pytest.mark.parametrize("model", ["auto", "gcn"])
 def test_fits_on_two_threads_each_repeat(model):
     data = cases.blocks(1200)
 
     def predicted(seed):
-        return quick(model, seed=seed).fit(data).predict_proba(data)
+        return brief(model, seed=seed).fit(data).predict_proba(data)
 
     with ThreadPoolExecutor(2) as pool:
         together = list(pool.map(predicted, (1, 2)))
@@ -256,12 +236,12 @@ def test_fits_on_two_threads_each_repeat(model):
 
 @pytest.mark.parametrize("make", [cases.blocks, cases.words])
 def test_scoring_and_repeated_runs_filter_the_features_once(make, monkeypatch):
-    data, calls, original = make(), [], bank.propagate
-    if make is cases.words:  # Their scaling does not depend on the split.
-        data = replace(data, splits=[*data.splits, *cases.blocks(seed=1).splits])
-    monkeypatch.setattr(bank, "propagate", lambda *a, **k: calls.append(1) or original(*a, **k))
+    data, calls, original = make(), [], source.propagate
+    monkeypatch.setattr(
+        source, "propagate", lambda *a, **k: calls.append(a[1]) or original(*a, **k)
+    )
     assert len(evaluate(data, "sgc", runs=3, epochs=2).runs) == 3
-    assert len(calls) == 1
+    assert [x.shape[1] for x in calls].count(data.num_features) == 1
 
 
 @pytest.mark.parametrize("make", [cases.blocks, cases.words, cases.values])

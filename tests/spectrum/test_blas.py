@@ -77,7 +77,7 @@ def test_calls_may_end_in_either_order():
 
 def test_a_limit_for_each_thread():
     run("""
-        from gfnn_fast.spectrum import blas
+        from gfnn_fast._support import blas
         limits = threading.local()
         for library in blas._libraries().lib_controllers:
             kind = type(library)

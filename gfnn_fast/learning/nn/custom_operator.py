@@ -4,6 +4,7 @@ An operator takes only tensors, numbers and text. So the graph goes by its seria
 filters by their names, and one compiled model serves any number of graphs.
 """
 
+import dataclasses
 import functools
 import itertools
 from typing import Any
@@ -42,6 +43,15 @@ def run_operator(x: Tensor, request: Request) -> list[Tensor]:
         None,
     )
     return results[:-1]
+
+
+def filter_now(x: Tensor, request: Request) -> list[Tensor]:
+    """The operator's own work, on torch's number of threads."""
+    hops = request.operator().expand(request.filters).hops
+    additions = request.graph.indices.size * x[:1].numel() * hops
+    is_small = x.is_cpu and additions < _LEAST_SHARED_ADDITIONS
+    request = dataclasses.replace(request, threads=1 if is_small else torch.get_num_threads())
+    return [each.to(x.dtype) for each in filter_tensor(request, x.detach(), progress=False)]
 
 
 def _name(each: Filter) -> str:
@@ -91,15 +101,12 @@ def _propagate(
         raise RuntimeError(
             "a graph or filter of this traced program is gone; keep a reference to it"
         ) from None
-    request = checked_request(graph, bank, norm, gamma, threads=torch.get_num_threads())
+    request = checked_request(graph, bank, norm, gamma)
     request.transposed, request.checks_finite = transposed, checks_finite
-    additions = graph.indices.size * x[:1].numel() * request.operator().expand(bank).hops
-    if x.is_cpu and additions < _LEAST_SHARED_ADDITIONS:
-        request.threads = 1
-    results = filter_tensor(request, x.detach(), progress=False)
+    results = filter_now(x, request)
     holder = np.zeros(1, np.uint8).view(_Anchor)
     holder.graph = graph
-    return [*(each.to(x.dtype) for each in results), torch.from_numpy(holder)]
+    return [*results, torch.from_numpy(holder)]
 
 
 @_propagate.register_fake

@@ -15,7 +15,7 @@ from torch import Tensor
 from gfnn_fast._engine.norms import Norm
 from gfnn_fast.filters import Filter
 from gfnn_fast.graph import Graph, check_graph
-from gfnn_fast.learning.nn.custom_operator import run_operator
+from gfnn_fast.learning.nn.custom_operator import filter_now, run_operator
 from gfnn_fast.propagation.request import Request, checked_request
 
 
@@ -67,6 +67,29 @@ def propagate(
     else:
         results = list(_apply(x, checked_request(graph, bank, norm, gamma)))
     return results[0] if isinstance(filter, Filter) else results
+
+
+def propagate_plainly(graph: Graph, x: Tensor, filter: Filter, norm: Norm, gamma: float) -> Tensor:
+    """`propagate` with first derivatives only, for our own training.
+
+    A registered operator's first call imports torch's compiler, which takes longer than many a fit.
+    """
+    request = dataclasses.replace(
+        checked_request(graph, [filter], norm, gamma), checks_finite=False
+    )
+    result: Tensor = _Plain.apply(x, request)  # type: ignore[no-untyped-call]
+    return result
+
+
+class _Plain(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, request: Request) -> Tensor:
+        ctx.request = request
+        return filter_now(x, request)[0]
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        return filter_now(gradients[0], dataclasses.replace(ctx.request, transposed=True))[0], None
 
 
 def _can_be_compiled(bank: list[Filter]) -> bool:

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -18,6 +19,7 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Within the block, this thread draws from generators of its own."""
     kinds = {"cpu": torch.device("cpu"), device.type: device}
     _thread.generators = {k: torch.Generator(d).manual_seed(seed) for k, d in kinds.items()}
+    _thread.bits = np.random.SFC64(seed)
     try:
         yield
     finally:
@@ -32,7 +34,7 @@ def generator(device_type: str = "cpu") -> torch.Generator | None:
 
 
 def drop(x: Tensor, rate: float, training: bool) -> Tensor:
-    """Dropout. On wide inputs the CPU draws uniform numbers faster than Bernoulli ones."""
+    """Dropout, of a dense tensor or of the entries of a sparse one."""
     if not training or rate == 0:
         return x
     if x.is_sparse:
@@ -42,8 +44,13 @@ def drop(x: Tensor, rate: float, training: bool) -> Tensor:
             x.indices(), values, x.shape, is_coalesced=True, check_invariants=False
         )
     own = generator(x.device.type)
-    draws = torch.rand_like(x) if own is None else torch.empty_like(x).uniform_(generator=own)
-    return x * draws.ge_(rate).div_(1 - rate)
+    if own is None or not x.is_cpu:
+        draws = torch.rand_like(x) if own is None else torch.empty_like(x).uniform_(generator=own)
+        return x * draws.ge_(rate).div_(1 - rate)
+    # NumPy draws a byte for each cell ten times as fast as torch draws a number.
+    bits, least = _thread.bits.random_raw(x.numel() // 8 + 1), min(round(256 * rate), 255)
+    is_kept = torch.from_numpy((bits.view(np.uint8)[: x.numel()] >= least).view(np.uint8))
+    return x * is_kept.view(x.shape).to(x.dtype).mul_(256 / (256 - least))
 
 
 class Linear(nn.Linear):

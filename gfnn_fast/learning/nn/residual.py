@@ -9,16 +9,13 @@ as in the Dir-GNN of Rossi et al. (2023).
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from gfnn_fast import filters
 from gfnn_fast.graph import Graph
-from gfnn_fast.learning.inputs.known_labels import KnownLabels
-from gfnn_fast.learning.inputs.workspace import Array
-from gfnn_fast.learning.nn.differentiable import propagate
+from gfnn_fast.learning.nn.differentiable import propagate_plainly
 from gfnn_fast.learning.nn.randomness import Linear, drop
 from gfnn_fast.learning.settings import Settings
 
@@ -40,29 +37,27 @@ class ResidualNetwork(nn.Module):
         self.output = Linear(hidden, outputs)
 
     def forward(
-        self, graphs: Sequence[Graph], x: Tensor, known: KnownLabels | None, rows: Array
+        self, graphs: Sequence[Graph], x: Tensor, shown: Tensor, signal: Tensor, rows: Tensor
     ) -> Tensor:
-        """The outputs for `rows`. No row's own label is among its inputs."""
-        start: Tensor = self.features(drop(x, self.settings.input_dropout, self.training))
-        if known is None or self.training:
-            return self._run(graphs, start, known and known.without(rows))[torch.tensor(rows)]
-        outputs, folds = start.new_empty(len(rows), self.output.out_features), known.folds_of(rows)
-        for fold in np.unique(folds):
-            shown = known.without(known.positions[known.folds == fold])
-            every_row = self._run(graphs, start, shown)
-            outputs[torch.tensor(folds == fold)] = every_row[torch.tensor(rows[folds == fold])]
+        """The outputs for `rows`, when the nodes `shown` have their labels' signal as an input."""
+        state = self.start(x)
+        state = state.index_add(0, shown, self.shown(signal)) if len(shown) else state
+        for layer, norm in enumerate(self.norms):
+            own = norm(state)
+            around = [propagate_plainly(graph, own, _HOP, "rw", 0) for graph in graphs]
+            state = state + self.update(layer, own, *around)
+        outputs: Tensor = self.output(state[rows])
         return outputs
 
-    def _run(self, graphs: Sequence[Graph], start: Tensor, shown: KnownLabels | None) -> Tensor:
-        labels = np.zeros((len(start), self.labels.in_features), np.float32)
-        if shown is not None:
-            labels[shown.positions, :-1] = _LABEL_SCALE * shown.signal
-            labels[shown.positions, -1] = 1
-        state = start + self.labels(torch.from_numpy(labels).to(start.device))
-        for norm, step in zip(self.norms, self.steps, strict=True):
-            own = norm(state)
-            around = [propagate(graph, own, _HOP, gamma=0) for graph in graphs]
-            update = functional.silu(step(torch.cat([own, *around], 1)))
-            state = state + drop(update, self.settings.dropout, self.training)
-        outputs: Tensor = self.output(state)
-        return outputs
+    def start(self, x: Tensor) -> Tensor:
+        """The first state of nodes without a label."""
+        state: Tensor = self.features(drop(x, self.settings.input_dropout, self.training))
+        return state + self.labels.bias
+
+    def shown(self, signal: Tensor) -> Tensor:
+        """What a label adds to that."""
+        return _LABEL_SCALE * signal @ self.labels.weight[:, :-1].T + self.labels.weight[:, -1]
+
+    def update(self, layer: int, *own_and_means: Tensor) -> Tensor:
+        change = functional.silu(self.steps[layer](torch.cat(own_and_means, 1)))
+        return drop(change, self.settings.dropout, self.training)

@@ -5,31 +5,38 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
-import torch
+import scipy.sparse as sp
 from safetensors import SafetensorError, safe_open
 
-from gfnn_fast import filters
-from gfnn_fast._support.arguments import one_of, real_number, whole_number
+from gfnn_fast._support.arguments import whole_number
 from gfnn_fast._support.files import atomic_path
-from gfnn_fast.learning.inputs.bank import Channel
-from gfnn_fast.learning.inputs.scaling import KINDS, Affine, InputScaling
-from gfnn_fast.learning.inputs.workspace import Array
-from gfnn_fast.learning.members import Candidate, Member, banked_channels
+from gfnn_fast.features.known_labels import KnownLabels
+from gfnn_fast.features.scaling import Affine, ColumnScaling
+from gfnn_fast.features.source import Channel, Hop, Scene, Source
+from gfnn_fast.features.workspace import Array, Workspace
+from gfnn_fast.graph import Graph
+from gfnn_fast.learning.learners.learner import Learner
 from gfnn_fast.learning.model import Blend, Model
 from gfnn_fast.learning.objectives import Objective
-from gfnn_fast.learning.residuals import Correction
 from gfnn_fast.learning.settings import Settings
-from gfnn_fast.learning.storage import format_1
-from gfnn_fast.learning.training.loop import Outcome
-from gfnn_fast.reading import Encoding, Options, Reading
+from gfnn_fast.learning.storage.earlier import format_1, format_3
+from gfnn_fast.learning.storage.values import Reader, Writer
+from gfnn_fast.reading import Options, Reading
 
 FORMAT = "gfnn-fast model"
-VERSION = 3
+VERSION = 4
+
+# A file may hold objects of these classes and of their subclasses.
+_CLASSES = Model, Blend, Objective, Learner, Settings, Source, Channel, Hop, Affine, ColumnScaling
+_SIGNS_OF_DAMAGE = (
+    SafetensorError, ValueError, TypeError, LookupError, RuntimeError, AttributeError, MemoryError,
+    AssertionError,
+)  # fmt: skip
 
 Path = str | os.PathLike[str]
 
@@ -59,20 +66,11 @@ class Fitted:
 
 def write(path: Path, fitted: Fitted, options: dict[str, Any]) -> None:
     """`options` are the estimator's keywords, which `read` gives back."""
-    model = fitted.model
-    tensors = _named("input", vars(model.input_scaling.columns))
-    for index, channel in enumerate(banked_channels([one.candidate for one in model.members])):
-        tensors |= _named(f"channel.{index}", vars(model.channel_scaling[channel]))
-    for index, member in enumerate(model.members):
-        state = {name: x.cpu().numpy() for name, x in member.network.state_dict().items()}
-        tensors |= _named(f"member.{index}", state)
+    writer = Writer()
+    model, tensors = writer.write(fitted.model), writer.tensors
     description = {
-        "objective": model.objective.to_dict(),
-        "members": list(map(_member_json, model.members)),
-        "without_labels": asdict(model.without_labels),
-        "with_labels": list(map(asdict, model.with_labels)),
-        "scaling": model.input_scaling.kind,
-        "encoding": model.encoding and model.encoding.to_json(),
+        "model": model,
+        "objects": writer.objects,
         "reading": fitted.reading and fitted.reading.to_dict(),
         "is_weighted": fitted.is_weighted,
         "is_directed": fitted.is_directed,
@@ -106,13 +104,18 @@ def read(path: Path) -> tuple[Fitted, dict[str, Any]]:
         description = json.loads(metadata["model"])
         stored_labels = None
         if version == 1:
-            description, known = format_1.upgraded(description, tensors), _under("known", tensors)
+            description = format_1.upgraded(description, tensors)
+            known = format_3.under("known", tensors)
             stored_labels = format_1.StoredLabels.from_tensors(known) if known else None
         record = description["reading"] and Reading.from_dict(description["reading"])
         if version <= 2:
             description["is_directed"] = record and record.direction == "directed"
+        if version <= 3:
+            model: Model = format_3.model_of(description, tensors)
+        else:
+            model = Reader(description["objects"], tensors, _CLASSES).read(description["model"])
         fitted = Fitted(
-            _model(description, tensors),
+            _checked(model),
             dict(description["report"]),
             whole_number(description["split"], "split"),
             record,
@@ -127,8 +130,9 @@ def read(path: Path) -> tuple[Fitted, dict[str, Any]]:
 def reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (SafetensorError, ValueError, TypeError, LookupError, RuntimeError) as error:
-        reason = "it lacks " * isinstance(error, KeyError) + " ".join(str(error).split())
+    except _SIGNS_OF_DAMAGE as error:
+        reason = " ".join(str(error).split())
+        reason = f"it lacks {reason}" if isinstance(error, KeyError) else reason
         raise ValueError(
             f"{path} is damaged or is no gfnn-fast model ({reason[:200]}); "
             "copy it again, or write one with `gfnn train --save`"
@@ -143,79 +147,16 @@ def _checksum(text: str, tensors: dict[str, Array]) -> str:
     return digest.hexdigest()
 
 
-def _named(prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:
-    return {f"{prefix}.{name}": np.ascontiguousarray(x) for name, x in arrays.items()}
-
-
-def _under(prefix: str, tensors: dict[str, Array]) -> dict[str, Array]:
-    start = f"{prefix}."
-    return {name.removeprefix(start): x for name, x in tensors.items() if name.startswith(start)}
-
-
-def _member_json(member: Member) -> dict[str, Any]:
-    candidate = member.candidate
-    if any(not channel.filter.is_repeatable for channel in candidate.channels):
-        raise ValueError(
-            "a filter made by from_response is Python code, which a model file never holds; "
-            "train with a named filter or with filters.chebyshev(coefficients)"
-        )
-    return {
-        "name": candidate.name,
-        "channels": [vars(one) | {"filter": str(one.filter)} for one in candidate.channels],
-        "settings": asdict(candidate.settings),
-        "outcome": asdict(member.outcome),
-    }
-
-
-def _model(description: dict[str, Any], tensors: dict[str, Array]) -> Model:
-    objective = Objective.from_dict(description["objective"])
-    one_of(description["scaling"], "scaling", KINDS)
-    columns = _affine(_under("input", tensors), len(tensors["input.shift"]))
-    scaling = InputScaling(description["scaling"], columns)
-    sizes = scaling.width, objective.width
-    members = tuple(
-        _member(stored, _under(f"member.{index}", tensors), *sizes)
-        for index, stored in enumerate(description["members"])
-    )
-    return Model(
-        objective,
-        members,
-        _blend(description["without_labels"], len(members)),
-        tuple(_blend(stored, len(members)) for stored in description["with_labels"]),
-        scaling,
-        {
-            channel: _affine(_under(f"channel.{index}", tensors), channel.width(*sizes))
-            for index, channel in enumerate(banked_channels([one.candidate for one in members]))
-        },
-        description["encoding"] and Encoding.from_json(description["encoding"]),
-    )
-
-
-def _blend(stored: dict[str, Any], members: int) -> Blend:
-    weights = tuple(real_number(weight, "weight") for weight in stored["weights"])
-    correction = stored["correction"] and Correction(**stored["correction"])
-    total = sum(weights) + (correction.weight if correction else 0)
-    if len(weights) != members or not np.isclose(total, 1):
-        raise ValueError("its members' weights do not add up to 1")
-    return Blend(
-        weights, stored["threshold"], correction, real_number(stored["label_share"], "share")
-    )
-
-
-def _member(stored: dict[str, Any], state: dict[str, Array], features: int, outputs: int) -> Member:
-    channels = tuple(
-        Channel(**one | {"filter": filters.parse(str(one["filter"]))}) for one in stored["channels"]
-    )
-    candidate = Candidate(str(stored["name"]), channels, Settings(**stored["settings"]))
-    real_number(stored["outcome"]["temperature"], "temperature", positive=True)
-    with torch.device("meta"):  # sizes that the file only claims allocate nothing
-        network = candidate.build(features, outputs)
-    weights = {name: torch.tensor(x, dtype=torch.float32) for name, x in state.items()}
-    network.load_state_dict(weights, assign=True)
-    return Member(candidate, network.eval(), Outcome(**stored["outcome"]))
-
-
-def _affine(arrays: dict[str, Array], width: int) -> Affine:
-    if any(x.shape != (width,) for x in arrays.values()):
-        raise ValueError("its feature scaling has the wrong size")
-    return Affine(**arrays)
+def _checked(model: Model) -> Model:
+    """Every member must predict for two nodes, so parts that do not fit together show at once."""
+    objective, nodes = model.objective, np.arange(2)
+    if not model.blends or any(len(b.weights) != len(model.members) for b in model.blends):
+        raise ValueError("its blends do not fit its members")
+    graph, features = Graph.from_edges([0], [1]), sp.csr_array((2, model.num_features))
+    known = KnownLabels(nodes, sp.csr_array((2, objective.width), dtype=np.float32), nodes)
+    workspace = Workspace(threads=1)
+    view = model.view(Scene(graph, features, nodes, known, workspace), nodes, model.members)
+    if any(one.predict(view, objective).shape != (2, objective.width) for one in model.members):
+        raise ValueError("its members do not fit its labels")
+    model.predict(graph, features, nodes, None, workspace)
+    return model

@@ -1,1 +1,0 @@
-"""What networks read: scaled features and known labels, each filtered once into a bank."""

@@ -1,0 +1,1 @@
+"""The learners. Each is one class, and only `neural.py` needs torch."""

@@ -1,0 +1,155 @@
+"""Ridge regression on matrices that are too wide for a Gram matrix, by conjugate gradients."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from gfnn_fast._support.scratch import blocks
+from gfnn_fast.features.bank import View
+from gfnn_fast.features.columns import Columns
+from gfnn_fast.features.directions import Along
+from gfnn_fast.features.edge_weights import row_lengths_of
+from gfnn_fast.features.scaling import FAR_KNEE, ColumnScaling, dense, inverse
+from gfnn_fast.features.source import Channel, Hop, Scene
+from gfnn_fast.features.structure import Degrees
+from gfnn_fast.features.workspace import Array
+from gfnn_fast.filters import low_pass
+from gfnn_fast.learning.learners.learner import Effort, Fit, Learner
+from gfnn_fast.learning.learners.least_squares import conjugate_gradients, stopped
+from gfnn_fast.learning.objectives import Objective
+from gfnn_fast.learning.task import Task
+
+_MOST_STEPS, _DECIDING_OUTPUTS = 40, 8
+_PENALTY = 0.3  # A row of the adjacency matrix has a squared length of 1.
+_CELLS_AT_ONCE = 1 << 23
+_COST_OF_AN_ENTRY = 4000  # The rows are held in memory, and each step reads them twice.
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnRidge(Learner):
+    """Least squares on all of a node's own columns, so it sees what compression leaves out.
+
+    Stopping early acts as the penalty, and validation says when (partial least squares).
+    """
+
+    columns: ColumnScaling = field(kw_only=True)
+
+    @property
+    def inputs(self) -> tuple[Channel, ...]:
+        return (Channel(Columns(self.columns), Hop(low_pass(0))),)
+
+    def cost(self, outputs: int) -> float:
+        return _COST_OF_AN_ENTRY * self.columns.cells
+
+    def fit(self, task: Task, effort: Effort) -> Fit:
+        rows = task.sample(effort.rows)
+        x = self._rows(task.train.scene, task.train.nodes[rows])
+        judges = self._rows(task.judges.scene, task.judges.nodes)
+        mean, wanted = np.asarray(x.mean(axis=0), np.float32), task.deviations(rows)
+
+        def times(weights: Array) -> Array:
+            return np.asarray(x.T @ (x @ weights - mean @ weights))
+
+        path = (one for one, _ in conjugate_gradients(times, x.T @ (wanted - wanted.mean(axis=0))))
+        steps, weights = stopped(path, lambda w: task.misfit(judges @ w - mean @ w), _MOST_STEPS)
+        state = {"weights": weights, "offset": mean @ weights, "prior": task.prior}
+        return Fit(replace(self, state=state), {"steps": steps})
+
+    def predict(self, view: View, objective: Objective) -> Array:
+        scene, state = view.scene, self.state
+        result = scene.workspace.empty(len(view), objective.width)
+        step = max(_CELLS_AT_ONCE // 8 // max(self.columns.cells, objective.width), 1)
+        for part in blocks(len(view), step):
+            deviations = self._rows(scene, view.nodes[part]) @ state["weights"] - state["offset"]
+            result[part] = objective.from_deviations(deviations, state["prior"])
+        return result
+
+    def _rows(self, scene: Scene, nodes: Array) -> Any:
+        return self.columns.apply(scene.features, scene.rows[nodes], FAR_KNEE)
+
+
+@dataclass(frozen=True, eq=False)
+class NeighbourRidge(Learner):
+    """Ridge regression on who a node's neighbours are: its row of the adjacency matrix.
+
+    This is LINK (Zheleva and Getoor, 2009), with rows of unit length. It would need a weight for
+    each node, so nothing is kept from training. The dual is solved when predicting, for the labels
+    that are known then.
+    """
+
+    along: Along = "in"
+    against: Along = "in"  # The reverse of those edges.
+    steps: int = 12  # Fitting may lower this.
+
+    @property
+    def inputs(self) -> tuple[Channel, ...]:
+        return (Channel(Degrees(), Hop(low_pass(1), gamma=0, along=self.along)),)
+
+    @property
+    def reads_labels(self) -> bool:
+        return True
+
+    def reach(self, scene: Scene) -> float:
+        return np.inf
+
+    def cost(self, outputs: int) -> float:
+        return 0
+
+    def fit(self, task: Task, effort: Effort) -> Fit:
+        """Stopping early acts as a further penalty. A few of the outputs decide when."""
+        view, known = task.judges, task.judges.scene.labels
+        assert known is not None
+        chosen = np.argsort(-task.prior, kind="stable")[:_DECIDING_OUTPUTS]
+        signal = dense(known.signal[:, chosen])
+        path = self._path(view.scene, known.positions, signal - signal.mean(axis=0), view.nodes)
+        steps, _ = stopped(path, lambda fitted: task.misfit(fitted, outputs=chosen), self.steps)
+        return Fit(replace(self, steps=steps), {"steps": steps})
+
+    def predict(self, view: View, objective: Objective) -> Array:
+        scene, known = view.scene, view.scene.labels
+        result = scene.workspace.empty(len(view), objective.width)
+        result[:] = 0
+        if known is None:
+            return result
+        shown, numbers = known.showings(view.nodes)
+        at_once = int(np.clip(_CELLS_AT_ONCE // 2 // max(len(known), len(view)), 4, 64))
+        for number, mask in enumerate(shown.T):
+            if (labels := known.where(mask)) is None:
+                continue
+            chosen = np.flatnonzero(numbers == number)
+            for part in blocks(objective.width, at_once):
+                signal = dense(labels.signal[:, part])
+                prior = signal.mean(axis=0)
+                path = self._path(scene, labels.positions, signal - prior, view.nodes[chosen])
+                fitted = next(islice(path, self.steps - 1, None))
+                result[chosen, part] = objective.from_deviations(fitted, prior)
+        return result
+
+    def _path(self, scene: Scene, known: Array, wanted: Array, nodes: Array) -> Iterator[Array]:
+        """The deviations that each step fits for `nodes`, none of which is among the `known`."""
+        count, width = scene.graph.num_nodes, wanted.shape[1]
+        seeds, shared = (scene.workspace.empty(count, width) for _ in range(2))
+        there, back = (Hop(low_pass(1), gamma=0, along=way) for way in (self.against, self.along))
+        # A hop takes the mean over the neighbours, so the degrees turn it into their sum.
+        first, second = (scene.edges(one.along).degrees / scene.unit for one in (there, back))
+        scales, rows = (
+            inverse(row_lengths_of(scene.edges(self.along), scene.unit)),
+            np.r_[known, nodes],
+        )
+        on_known, first, on_rows = (
+            x.astype(np.float32)[:, None] for x in (scales[known], first, (scales * second)[rows])
+        )
+        seeds[:] = 0
+
+        def times(dual: Array) -> Array:
+            seeds[known], result = dual * on_known, np.empty((len(rows), width), np.float32)
+            scene.filter(seeds, [there], None, [shared])
+            scene.filter(np.multiply(shared, first, out=shared), [back], rows, [result])
+            result *= on_rows
+            result[: len(known)] += _PENALTY * dual
+            return result
+
+        return (further for _, further in conjugate_gradients(times, wanted))

@@ -1,0 +1,105 @@
+"""From a split to a task: which nodes training sees, and their bank. No seed plays a part."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gfnn_fast.data import Dataset, Split
+from gfnn_fast.features.bank import View, fill_bank
+from gfnn_fast.features.edge_weights import usual_weight
+from gfnn_fast.features.known_labels import KnownLabels
+from gfnn_fast.features.source import Channel, Scene
+from gfnn_fast.features.workspace import Array, Workspace
+from gfnn_fast.graph import Graph
+from gfnn_fast.learning.objectives import Objective
+from gfnn_fast.learning.task import Task, even_sample
+
+
+class Sizes(NamedTuple):
+    """The most rows of each kind that a bank holds."""
+
+    train: float = np.inf
+    val: int | None = None
+    unlabelled: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """One split of a data set. In inductive data, training sees only the training nodes."""
+
+    data: Dataset
+    split: Split
+    workspace: Workspace
+
+    @cached_property
+    def objective(self) -> Objective:
+        return Objective.of(self.data, self.split)
+
+    @cached_property
+    def targets(self) -> Array:
+        return self.objective.tamed(self.data.labels[self.split.train])
+
+    @cached_property
+    def whole(self) -> Scene:
+        """The scene of the validation and test nodes."""
+        graph = self.data.graph
+        scene = self._scene(graph, np.arange(graph.num_nodes))
+        return replace(scene, unit=self.seen.unit) if self.data.inductive else scene
+
+    @cached_property
+    def seen(self) -> Scene:
+        """The scene of the training nodes."""
+        if not self.data.inductive:
+            return self.whole
+        rows = np.sort(self.split.train)
+        return self._scene(self.data.graph.subgraph(rows), rows)
+
+    def _scene(self, graph: Graph, rows: Array) -> Scene:
+        return Scene(graph, self.data.features, rows, None, self.workspace, usual_weight(graph))
+
+    def labelled(self, scene: Scene) -> Scene:
+        """One of the two scenes, with the training labels known."""
+        positions = np.searchsorted(scene.rows, self.split.train)
+        signal = self.objective.sparse_signal(self.targets)
+        return replace(scene, labels=KnownLabels.on(scene.graph, positions, signal))
+
+    def task(
+        self, channels: Collection[Channel], with_labels: bool, sizes: Sizes, scored: Array
+    ) -> tuple[Task, View]:
+        """The task, and a view of the nodes `scored`, whose labels are not read."""
+        data, split, rng = self.data, self.split, np.random.default_rng(0)
+        order = rng.permutation(len(split.train))
+        order = order[even_sample(self.targets[order], sizes.train)]
+        train, val = (
+            np.searchsorted(self.seen.rows, split.train[order]),
+            rng.permutation(split.val.copy()),
+        )
+        val, others = val[: sizes.val], split.train[:0]
+        if sizes.unlabelled and not data.inductive:
+            count = data.graph.num_nodes
+            draws = rng.choice(count, min(sizes.unlabelled, count), replace=False)
+            others = draws[~np.isin(draws, np.concatenate([split.train, val]))]
+        whole = self.labelled(self.whole) if with_labels else self.whole
+        first = train[:0] if data.inductive else train
+        nodes = np.concatenate([first, val, others, scored])
+        ends = np.cumsum([len(first), len(val), len(others)])
+        bank = own = fill_bank(whole, channels, nodes)
+        if data.inductive:
+            seen = self.labelled(self.seen) if with_labels else self.seen
+            own = fill_bank(seen, channels, train)
+        scaling = {one: one.source.scaling(x[: len(train)]) for one, x in own.items()}
+        view = View.scaled(whole, nodes, bank, scaling)
+        trained = View.scaled(seen, train, own, scaling) if data.inductive else view[: ends[0]]
+        val_targets = self.objective.tamed(np.concatenate([self.targets, data.labels[val]]))
+        task = Task(
+            self.objective,
+            trained,
+            self.targets[order],
+            view[ends[0] : ends[1]],
+            val_targets[len(self.targets) :],
+            view[ends[0] : ends[0] if data.inductive else ends[2]],
+        )
+        return task, view[ends[2] :]

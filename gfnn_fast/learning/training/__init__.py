@@ -1,1 +1,0 @@
-"""Training one network, and training and blending all those of a recipe."""
