@@ -3,12 +3,13 @@
     python -m benchmarks.accuracy [--models auto gcn] [--data cora texas] [--runs 10]
 
 A published data set is read from the folder that GFNN_TEST_DATA names, and left out if absent.
-The payments tables are generated five times, and their floor is the score of boosted trees.
+The payments tables are generated five times.
 """
 
 import argparse
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,55 +20,66 @@ from gfnn_fast.learning import MODELS, evaluate
 
 # Name: the file or folder (None for a generator), the score, and each model's floor in percent.
 DATA = {
-    "cora": ("cora", "accuracy", {"auto": 83.5, "gfnn-low": 81.5, "gcn": 81, "sgc": 80.5}),
-    "citeseer": ("citeseer", "accuracy", {"auto": 72, "gfnn-low": 69.5}),
-    "texas": ("heterophilous/texas.npz", "accuracy", {"auto": 82}),
-    "wisconsin": ("heterophilous/wisconsin.npz", "accuracy", {"auto": 84}),
-    "actor": ("heterophilous/actor.npz", "accuracy", {"auto": 35}),
-    "chameleon_filtered": ("heterophilous/chameleon_filtered.npz", "accuracy", {"auto": 43.5}),
-    "chameleon_directed": ("heterophilous/chameleon_directed.npz", "accuracy", {"auto": 74}),
-    "minesweeper": ("heterophilous/minesweeper.npz", "roc_auc", {"auto": 96}),
-    "tolokers": ("heterophilous/tolokers.npz", "roc_auc", {"auto": 84}),
-    "airports": ("airports", "accuracy", {"auto": 70}),
-    "vote_margin": ("counties", "r2", {"auto": 68}),
-    "unemployment": ("counties", "r2", {"auto": 66}),
-    "humloc": ("humloc", "micro_f1", {}),
-    "ba-high": (None, "accuracy", {"auto": 97, "gfnn": 90}),
-    "two-circles": (None, "accuracy", {}),
-    "payments": (None, "average_precision", {}),
+    "cora": ("cora", "accuracy", {"auto": 85.2, "gfnn-low": 81.5, "gcn": 81, "sgc": 80.5}),
+    "citeseer": ("citeseer", "accuracy", {"auto": 73.2, "gfnn-low": 69.5}),
+    "texas": ("heterophilous/texas.npz", "accuracy", {"auto": 85.7}),
+    "wisconsin": ("heterophilous/wisconsin.npz", "accuracy", {"auto": 85.8}),
+    "actor": ("heterophilous/actor.npz", "accuracy", {"auto": 35.3}),
+    "chameleon_filtered": ("heterophilous/chameleon_filtered.npz", "accuracy", {"auto": 43.9}),
+    "chameleon_directed": ("heterophilous/chameleon_directed.npz", "accuracy", {"auto": 78}),
+    "minesweeper": ("heterophilous/minesweeper.npz", "roc_auc", {"auto": 97.8}),
+    "tolokers": ("heterophilous/tolokers.npz", "roc_auc", {"auto": 85.4}),
+    "photo": ("npz/amazon-photo.npz", "accuracy", {"auto": 96.2, "quick": 96}),
+    "computers": ("npz/amazon-computers.npz", "accuracy", {"auto": 93.4, "quick": 93}),
+    "blog": ("npz/blog-words.npz", "accuracy", {"auto": 92.3, "quick": 91.3}),
+    "facebook": ("npz/facebook-pages.npz", "accuracy", {"auto": 92.5, "quick": 91.8}),
+    "amherst": ("npz/amherst.npz", "accuracy", {"auto": 82, "quick": 82.2}),
+    "airports": ("airports", "accuracy", {"auto": 70.2}),
+    "vote_margin": ("counties", "r2", {"auto": 77.6}),
+    "unemployment": ("counties", "r2", {"auto": 68.5}),
+    "humloc": ("humloc", "micro_f1", {"auto": 40.4}),
+    "ba-high": (None, "accuracy", {"auto": 99, "gfnn": 90}),
+    "two-circles": (None, "accuracy", {"auto": 79.6}),
+    "payments": (None, "average_precision", {"auto": 74.7}),
 }
 PAYMENT_SEEDS = range(5)
 
 
 def load(name: str, folder: Path) -> gf.Dataset:
     path = DATA[name][0]
-    return gf.load_dataset(
+    data = gf.load_dataset(
         folder / path if path else name,
         # The counties have several columns to predict, and a row is named after one of them.
         label=name if path == "counties" else None,
         directed=name.endswith("_directed") or None,
     )
+    if not str(path).startswith("npz/"):
+        return data
+    # These keep their split under three keys, in their own file or in one beside it.
+    beside = folder / path.replace(".npz", "-split.npz")
+    stored = np.load(beside if beside.exists() else folder / path)
+    return replace(data, splits=[gf.Split(stored["train"], stored["val"], stored["test"])])
 
 
-def load_payments() -> tuple[list[gf.Dataset], dict[str, float]]:
-    """A data set for each seed, and the floor of `auto`."""
+def load_payments() -> list[gf.Dataset]:
+    """A data set for each seed."""
     tables = [payments.tables(seed) for seed in PAYMENT_SEEDS]
-    floor = 100 * np.mean([payments.baselines(*one)["trees with aggregates"] for one in tables])
-    print(f"payments: trees with aggregates score {floor:.1f}", file=sys.stderr)
+    peer = 100 * np.mean([payments.baselines(*one)["trees with aggregates"] for one in tables])
+    print(f"payments: trees with aggregates score {peer:.1f}", file=sys.stderr)
     options = {"label": "fraud", "directed": True, "weight_column": "amount", "merge": "sum"}
-    return [gf.read_tables(edges, nodes, **options) for nodes, edges in tables], {"auto": floor}
+    return [gf.read_tables(edges, nodes, **options) for nodes, edges in tables]
 
 
 def row(name: str, folder: Path, models: list[str], runs: int) -> tuple[list[str], bool]:
     """The table's cells for one data set, and whether every floor holds."""
     _, score, floors = DATA[name]
     if name == "payments":
-        (samples, floors), runs = load_payments(), 1
+        samples, runs = load_payments(), 1
     else:
         samples = [load(name, folder)]
     cells, held, majority = [], True, float("nan")
     for model in models:
-        if model != "auto" and not samples[0].num_features:
+        if model not in ("auto", "quick") and not samples[0].num_features:
             cells.append("")
             continue
         done = [run for data in samples for run in evaluate(data, model, runs=runs).runs]

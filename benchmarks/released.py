@@ -22,7 +22,8 @@ import gfnn_fast as gf
 from gfnn_fast import filters
 
 assert gf.__file__.startswith(sys.argv[1]), "the working tree was imported, not the release"
-graph = gf.Graph.from_scipy(pickle.load(sys.stdin.buffer))
+matrix, given = pickle.load(sys.stdin.buffer)
+graph = gf.Graph.from_scipy(matrix)
 exec(sys.argv[2])
 for expression in sys.stdin.buffer:
     pickle.dump(eval(expression), sys.stdout.buffer)
@@ -30,12 +31,12 @@ for expression in sys.stdin.buffer:
 """
 
 
-def installed():
+def installed(commit=COMMIT):
     """The folder that holds the commit's package."""
-    folder = CACHE / f"release-{COMMIT}"
+    folder = CACHE / f"release-{commit}"
     if not folder.exists():
         with tempfile.TemporaryDirectory() as source:
-            archive = subprocess.check_output(["git", "archive", COMMIT], cwd=REPOSITORY)
+            archive = subprocess.check_output(["git", "archive", commit], cwd=REPOSITORY)
             subprocess.run(["tar", "-x", "-C", source], input=archive, check=True)
             options = "--quiet", "--no-deps", "--no-build-isolation", "--target", folder
             subprocess.run([sys.executable, "-m", "pip", "install", *options, source], check=True)
@@ -43,15 +44,18 @@ def installed():
 
 
 @contextmanager
-def released(graph, setup):
-    """Gives a function that evaluates an expression there, where `graph` and `setup` have gone."""
-    folder = installed()
+def released(graph, setup, given=None, commit=COMMIT):
+    """Gives a function that evaluates an expression there, after `setup` has run.
+
+    Both can use `graph` and `given`.
+    """
+    folder = installed(commit)
     # Without the site module, the hook of an editable install cannot redirect the import.
     command = [sys.executable, "-S", "-P", "-c", SERVER, folder, setup]
     paths = {"PYTHONPATH": os.pathsep.join([str(folder), sysconfig.get_path("platlib")])}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, env=os.environ | paths, **pipes) as server:
-        pickle.dump(graph.to_scipy(), server.stdin)
+        pickle.dump((graph.to_scipy(), given), server.stdin)
 
         def evaluate(expression):
             server.stdin.write(f"{expression}\n".encode())

@@ -31,13 +31,11 @@ def leading_directions(x: Any, count: int) -> Array:
 
 
 def telling_columns(x: Any, signal: Array, count: int) -> Array:
-    """The ascending numbers of the `count` columns that, each alone, say most about the signal.
+    """The `count` columns that, each alone, say most about the signal. The best comes first.
 
     A column is judged by the variance that its best cut explains, as a tree judges a split. The
     cuts suit columns whose usual entry is about 1.
     """
-    if x.shape[1] <= count:
-        return np.arange(x.shape[1])
     rows, centred, best = x.shape[0], signal - signal.mean(axis=0), np.zeros(x.shape[1])
     low, high = x.min(), x.max()
     for cut in _CUTS[(low <= _CUTS) & (high > _CUTS)]:
@@ -46,4 +44,4 @@ def telling_columns(x: Any, signal: Array, count: int) -> Array:
         beyond = sp.csr_array(beyond, dtype=x.dtype) if is_sparse(x) else beyond.astype(x.dtype)
         sizes, sums = beyond.sum(axis=0), beyond.T @ centred
         best = np.maximum(best, np.vecdot(sums, sums) / (sizes * (1 - sizes / rows) + 1))
-    return np.sort(np.argsort(-best, kind="stable")[:count])
+    return np.argsort(-best, kind="stable")[:count]

@@ -19,7 +19,18 @@ def usual_weight(graph: Graph) -> float:
     """The median weight, of an even sample if there are many."""
     if graph.weights is None or not graph.weights.size:
         return 1.0
-    return float(np.median(graph.weights[:: graph.weights.size // _SAMPLE_EDGES + 1]))
+    return float(np.median(_sample(graph.weights)))
+
+
+def typical_weight(graph: Graph) -> float:
+    """The geometric mean of the same sample. Unlike the median, it never jumps as edges are added."""
+    if graph.weights is None or not graph.weights.size:
+        return 1.0
+    return float(np.exp(np.log(_sample(graph.weights)).mean()))
+
+
+def _sample(weights: Array) -> Array:
+    return weights[:: weights.size // _SAMPLE_EDGES + 1]
 
 
 def with_equal_weights(graph: Graph, weight: float) -> Graph:

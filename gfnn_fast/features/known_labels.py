@@ -1,6 +1,7 @@
 """The labels that a model is shown, to spread them over the graph as a signal."""
 
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -46,6 +47,11 @@ class KnownLabels:
         """
         hidden, numbers = np.unique(self.folds_of(nodes), return_inverse=True)
         return self.folds[:, None] != hidden, numbers
+
+    def groups(self, nodes: Array) -> Iterator[tuple["KnownLabels | None", Array]]:
+        """Each of those sets, with the places among `nodes` of the nodes that may see it."""
+        shown, numbers = self.showings(nodes)
+        return ((self.where(mask), np.flatnonzero(numbers == n)) for n, mask in enumerate(shown.T))
 
     def without(self, nodes: Array) -> "KnownLabels | None":
         return self.where(~np.isin(self.positions, nodes))

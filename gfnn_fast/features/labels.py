@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import scipy.sparse as sp
 
 from gfnn_fast._support.features import row_blocks
 from gfnn_fast._support.scratch import blocks
-from gfnn_fast.features.scaling import Affine, dense
+from gfnn_fast.features.scaling import Affine
 from gfnn_fast.features.source import Hop, Scene, Source
 from gfnn_fast.features.workspace import Array
 
@@ -53,40 +54,48 @@ class Labels(Source):
 
     def fill(self, scene: Scene, hops: Sequence[Hop], nodes: Array, out: Sequence[Array]) -> None:
         assert scene.labels is not None
-        values = scene.labels.signal @ self.sketch - self.prior @ self.sketch
-        for x, (sums, counts) in zip(out, spread(scene, values, hops, nodes), strict=True):
-            np.divide(sums, counts + np.float32(_DOUBT * self.share), out=x)
+        found, prior = (
+            spread(scene, scene.labels.signal, hops, nodes, self.sketch),
+            self.prior @ self.sketch,
+        )
+        for x, (sums, counts) in zip(out, found, strict=True):
+            for part in row_blocks(*x.shape):
+                x[part] = (sums[part] - counts[part] * prior) / (counts[part] + _DOUBT * self.share)
 
     def scaling(self, x: Array) -> Affine:
         return Affine.as_a_whole(x, self.spread)
 
 
 def spread(
-    scene: Scene, values: Any, hops: Sequence[Hop], nodes: Array
+    scene: Scene, values: Any, hops: Sequence[Hop], nodes: Array, sketch: Array | None = None
 ) -> list[tuple[Array, Array]]:
     """For each filter, the sums of the known nodes' `values` that reach `nodes`, and their count.
 
-    A node with a known label gets nothing from its own fold. So each column is filtered once for
-    each fold among the nodes, with that fold left out.
+    With a `sketch`, the values are first multiplied by it. A node with a known label gets nothing
+    from its own fold. So each column is filtered once for each fold among the nodes, with that
+    fold left out.
     """
     known, workspace = scene.labels, scene.workspace
     assert known is not None
     shown, numbers = known.showings(nodes)
-    ones = np.ones((len(known), 1), np.float32)
-    counted = sp.hstack([values, ones], "csc") if sp.issparse(values) else np.hstack([values, ones])
-    copies, results = shown.shape[1], [workspace.empty(len(nodes), counted.shape[1]) for _ in hops]
-    for part in blocks(counted.shape[1], max(_COLUMNS_AT_ONCE // copies, 1)):
-        columns = dense(counted[:, part])
-        x = workspace.empty(scene.graph.num_nodes, copies * columns.shape[1])
+    counted = sp.hstack([sp.csr_array(values), sp.csr_array(np.ones((len(known), 1), bool))], "csr")
+    mixing: Any = sp.eye_array(values.shape[1]) if sketch is None else sketch
+    mixing = sp.csc_array(sp.block_diag([mixing, sp.eye_array(1)]), dtype=np.float32)
+    copies, results = shown.shape[1], [workspace.empty(len(nodes), mixing.shape[1]) for _ in hops]
+    for part in blocks(mixing.shape[1], max(_COLUMNS_AT_ONCE // copies, 1)):
+        width, columns = part.stop - part.start, mixing[:, part].toarray()
+        x = workspace.empty(scene.graph.num_nodes, copies * width)
         x[:] = 0
         for some in row_blocks(len(known), x.shape[1]):
-            seeds = shown[some, :, None] * columns[some, None]
+            seeds = shown[some, :, None] * (counted[some] @ columns)[:, None]
             x[known.positions[some]] = seeds.reshape(len(seeds), -1)
         filtered = [workspace.empty(len(nodes), x.shape[1]) for _ in hops]
         scene.filter(x, hops, nodes, filtered)
-        for result, every in zip(results, filtered, strict=True):
-            every = every.reshape(len(nodes), copies, -1)
-            result[:, part] = every[np.arange(len(nodes)), numbers]
+        for (result, every), some in product(
+            zip(results, filtered, strict=True), row_blocks(len(nodes), width)
+        ):
+            by_copy = every[some].reshape(-1, copies, width)
+            result[some, part] = by_copy[np.arange(len(by_copy)), numbers[some]]
     return [(one[:, :-1], np.maximum(one[:, -1:], 0)) for one in results]
 
 

@@ -25,8 +25,8 @@ from gfnn_fast.propagation import propagate
 class Scene:
     """A graph with all that is known on it. Node i has the row `rows[i]` of the user's features.
 
-    The loop that a filter adds is measured in `unit`, the usual weight of an edge. So the unit in
-    which the weights are given changes nothing.
+    The loop that a filter adds is measured in `unit`, the typical weight of an edge. So the unit
+    in which the weights are given changes nothing.
     """
 
     graph: Graph
@@ -55,6 +55,7 @@ class Scene:
                 norm,
                 gamma * self.unit,
                 rows=nodes,
+                dtype=out[0].dtype,
                 out=[result for _, result in group],
                 memory=self.workspace.for_filter(graph, x),
                 threads=self.workspace.threads,

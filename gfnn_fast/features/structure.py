@@ -17,9 +17,7 @@ _FAINT = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Degrees(Signal):
-    """The logarithm of a node's degree, in units of `unit`, the usual weight in training."""
-
-    unit: float = 1.0
+    """The logarithm of a node's degree, as a number of typical edges."""
 
     name = "degree"
     reads_edges = True
@@ -33,7 +31,7 @@ class Degrees(Signal):
         return 1
 
     def signal(self, scene: Scene, along: Along) -> Array:
-        return np.log1p(scene.edges(along).degrees / self.unit)[:, None].astype(np.float32)
+        return np.log1p(scene.edges(along).degrees / scene.unit)[:, None].astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,7 +48,9 @@ class Evidence:
         weights, _ = self._solved(members, expected, _BELIEF * noise)
         says = weights[:-1] * [sway(one) for one in members]
         kept = np.flatnonzero(says >= min(_LEAST_SHARE * says.sum(), says.max(initial=0)))
-        again, _ = self._solved([members[n] for n in kept], expected[kept], _BELIEF * noise)
+        again, _ = self._solved(
+            [members[n] for n in kept.tolist()], expected[kept], _BELIEF * noise
+        )
         weights[:] = 0
         weights[[*kept, -1]] = again
         return weights

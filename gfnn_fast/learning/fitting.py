@@ -76,7 +76,7 @@ class Plan:
             choice = ensemble.blend_of(task, self.candidates, self.far, seed, advance)
         blends = [level.blend for level in choice.levels]
         kept = np.flatnonzero(np.any([blend.weights for blend in blends], axis=0))
-        members = tuple(choice.tried[number].fit.learner for number in kept)
+        members = tuple(choice.tried[number].fit.learner for number in kept.tolist())
         model = Model(
             task.objective,
             members,

@@ -8,6 +8,7 @@ import numpy as np
 from gfnn_fast.features.columns import Columns, Directions, Lengths
 from gfnn_fast.features.compression import telling_columns
 from gfnn_fast.features.directions import Along, either_way
+from gfnn_fast.features.edge_weights import usual_weight
 from gfnn_fast.features.labels import Labels, exposure
 from gfnn_fast.features.scaling import NEAR_KNEE, ColumnScaling
 from gfnn_fast.features.source import Channel, Hop, Source
@@ -19,7 +20,7 @@ from gfnn_fast.learning.task import even_sample
 
 Channels = tuple[Channel, ...]
 
-_DIRECTIONS, _TELLING_COLUMNS = 256, 32
+_DIRECTIONS, _OWN_COLUMNS, _FILTERED_COLUMNS = 256, 64, 32
 _LEAST_ENTRIES = 3  # What a model learned about a rarer column would be about one or two nodes.
 _NEAREST_STOP, _FARTHEST_STOPS = 0.5, (0.01, 0.15)  # The chances that a spreading walk ends.
 _SCREENING_CELLS = 1 << 21
@@ -67,10 +68,13 @@ class Menu:
             return tuple(Channel(source, replace(h, along=way)) for way in along for h in hops)
 
         columns = ColumnScaling.fit(scene.features, scene.rows, _LEAST_ENTRIES)
-        directions = telling = lengths = labels = None
+        directions = own = telling = lengths = labels = None
         if columns.width:
             directions = Directions.fit(columns, scene.features, scene.rows, _DIRECTIONS)
-            telling = Columns(columns.only(_telling(problem, columns)))
+            best = _telling(problem, columns)
+            own, telling = (
+                Columns(columns.only(np.sort(best[:n]))) for n in (None, _FILTERED_COLUMNS)
+            )
         if problem.data.num_features:
             lengths = Lengths.fit(columns, scene.features, scene.rows, size=0.15)
         share = len(problem.split.train) / graph.num_nodes
@@ -83,7 +87,7 @@ class Menu:
         ):
             prior = problem.objective.sparse_signal(problem.targets).mean(axis=0)
             labels = Labels.fit(np.asarray(prior, np.float32), share)
-        degree, is_weighted = Degrees(scene.unit), graph.weights is not None
+        degree, is_weighted = Degrees(), graph.weights is not None
         degrees = read(degree, OWN, along=ways)
         return cls(
             undirected,
@@ -93,14 +97,14 @@ class Menu:
             near=read(directions, ONE_HOP, along=ways),
             local=read(directions, LOCAL),
             far=read(directions, FAR),
-            own_columns=read(telling, OWN, along=("in",)) + read(lengths, OWN, along=("in",)),
+            own_columns=read(own, OWN, along=("in",)) + read(lengths, OWN, along=("in",)),
             near_columns=read(telling, ONE_HOP, along=ways) + read(lengths, ONE_HOP, along=ways),
             smooth_columns=read(telling, replace(TWO_HOPS, gamma=1)),
             degrees=degrees,
             structure=degrees
             + read(degree, ONE_HOP, along=ways)
             + read(degree, TWO_HOPS)
-            + read(Weights(scene.unit) if is_weighted else None, OWN, along=ways)
+            + read(Weights(usual_weight(scene.graph)) if is_weighted else None, OWN, along=ways)
             + read(Roles(), FAR),
             labels=read(labels, ONE_HOP, TWO_HOPS, along=every_way) + read(labels, FAR),
             spreads=tuple(spreads),
@@ -112,4 +116,4 @@ def _telling(problem: Problem, columns: ColumnScaling) -> Array:
     count = _SCREENING_CELLS // max(columns.cells, problem.objective.width)
     rows = order[even_sample(problem.targets[order], count)]
     x = columns.apply(problem.data.features, problem.split.train[rows], NEAR_KNEE)
-    return telling_columns(x, problem.objective.signal(problem.targets[rows]), _TELLING_COLUMNS)
+    return telling_columns(x, problem.objective.signal(problem.targets[rows]), _OWN_COLUMNS)

@@ -9,7 +9,7 @@ import numpy as np
 from gfnn_fast._support.features import row_blocks
 from gfnn_fast.data import Dataset, Features
 from gfnn_fast.features.bank import View, around
-from gfnn_fast.features.edge_weights import usual_weight
+from gfnn_fast.features.edge_weights import typical_weight
 from gfnn_fast.features.known_labels import KnownLabels
 from gfnn_fast.features.labels import exposure
 from gfnn_fast.features.scaling import Affine
@@ -100,7 +100,7 @@ class Model:
         if not len(nodes):
             return Predicted(self.empty_rows(workspace, 0), None)
         everyone = np.arange(graph.num_nodes)
-        scene = Scene(graph, features, everyone, known, workspace, usual_weight(graph))
+        scene = Scene(graph, features, everyone, known, workspace, typical_weight(graph))
         blends = self.blends if known else self.blends[-1:]
         used = [self.members[n] for n in np.flatnonzero(np.any([b.weights for b in blends], 0))]
         reaches = [one.reach(scene) for one in (*used, self.far if known else None) if one]

@@ -77,6 +77,7 @@ def solved(menu: Menu, objective: Objective) -> Iterator[Candidate]:
         hops += [Hop(ppr(stop, 1e-4), "sym", along=menu.undirected) for stop in (0.6, 0.2, 0.05)]
         yield Candidate("corrected", Corrected(plain=plain, hops=tuple(hops)))
     yield Candidate("boosting", Boosting(columns + context))
+    yield Candidate("own boosting", Boosting(menu.own_columns))
     yield Candidate("forest", Forest(columns + context))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from gfnn_fast.data import Dataset, Split
 from gfnn_fast.features.bank import View, fill_bank
-from gfnn_fast.features.edge_weights import usual_weight
+from gfnn_fast.features.edge_weights import typical_weight
 from gfnn_fast.features.known_labels import KnownLabels
 from gfnn_fast.features.source import Channel, Scene
 from gfnn_fast.features.workspace import Array, Workspace
@@ -58,7 +58,7 @@ class Problem:
         return self._scene(self.data.graph.subgraph(rows), rows)
 
     def _scene(self, graph: Graph, rows: Array) -> Scene:
-        return Scene(graph, self.data.features, rows, None, self.workspace, usual_weight(graph))
+        return Scene(graph, self.data.features, rows, None, self.workspace, typical_weight(graph))
 
     def labelled(self, scene: Scene) -> Scene:
         """One of the two scenes, with the training labels known."""

@@ -72,7 +72,7 @@ def race(task: Task, candidates: Sequence[Candidate], seed: int, advance: Advanc
     """
 
     def fitted(share: float, one: Candidate) -> Tried:
-        rows = min(one.work / max(one.learner.cost(task.objective.width), 1), one.most_rows)
+        rows = min(one.work / max(one.learner.cost(task.objective), 1), one.most_rows)
         fit = one.learner.fit(task, Effort(rows, share if one.learner.takes_steps else 1.0, seed))
         return Tried.of(task, one.name, fit, fit.learner.predict(task.val, task.objective))
 

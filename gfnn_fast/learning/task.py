@@ -124,7 +124,8 @@ class Task:
 def even_sample(targets: Array, most: float) -> Array:
     """At most so many rows, ascending. Common classes give rows up first.
 
-    So a rare one stays whole. The targets are in random order. A blend restores the classes' true shares.
+    So a rare one stays whole, and a blend restores the classes' true shares. The targets
+    must be in random order.
     """
     count = int(min(max(most, 1), len(targets)))
     if count == len(targets) or are_values(targets):

@@ -15,7 +15,6 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA d
 
 
 def classes():
-    """Enough training nodes for the forest and the residual network."""
     return cases.blocks(1200)
 
 

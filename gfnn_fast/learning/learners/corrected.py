@@ -41,8 +41,8 @@ class Corrected(Learner):
     def reach(self, scene: Scene) -> float:
         return self.plain.reach(scene) + max(hop.reach(scene) for hop in self.hops)
 
-    def cost(self, outputs: int) -> float:
-        return self.plain.cost(outputs)
+    def cost(self, objective: Objective) -> float:
+        return self.plain.cost(objective)
 
     def fit(self, task: Task, effort: Effort) -> Fit:
         fitted = replace(self, plain=self.plain.fit(task, effort).learner)

@@ -38,7 +38,7 @@ class Convolutional(Network):
     def reach(self, scene: Scene) -> float:
         return self.settings.layers * super().reach(scene)
 
-    def cost(self, outputs: int) -> float:
+    def cost(self, objective: Objective) -> float:
         return 0  # Each step needs the whole graph, whichever rows it learns from.
 
     def build(self, outputs: int) -> nn.Module:
@@ -67,7 +67,7 @@ class Convolutional(Network):
             return predict_outputs(network, self._rows(view, self._signals(view)))
 
     def _rows(self, view: View, x: Tensor) -> Rows:
-        scene, nodes = view.scene, tensor(view.nodes, view)
+        scene, nodes = view.scene, tensor(view.nodes.copy(), view)
         gamma = self.layer[0].hop.gamma * scene.unit
         return Rows(len(view), lambda chosen: (scene.graph, x, nodes[chosen], gamma), share=1.0)
 

@@ -31,15 +31,15 @@ class KernelRidge(RowLearner):
     def working_width(self) -> int:
         return self.landmarks
 
-    def cost(self, outputs: int) -> float:
-        return self.landmarks * (self.width + self.landmarks / 2 + outputs)
+    def cost(self, objective: Objective) -> float:
+        return self.landmarks * (self.width + self.landmarks / 2 + objective.width)
 
     def fit(self, task: Task, effort: Effort) -> Fit:
         rng, rows = np.random.default_rng(effort.seed), task.sample(effort.rows)
         some = task.train.joined(self.channels, rng.permutation(rows)[: _GROUP * self.landmarks])
         # The bank is centred, so two rows are usually this far apart, squared.
         scale = self.sharpness / (2 * float(np.vecdot(some, some).mean()) or 1.0)
-        state = {"centres": _centres(some, rng), "scale": np.float32([scale])}
+        state = {"centres": _centres(some, rng), "scale": np.full(1, scale, np.float32)}
         mapped = replace(self, state=state)._likeness
         mean = mapped(some[:_MEAN_ROWS]).mean(axis=0)
         equations = task.normal_equations(

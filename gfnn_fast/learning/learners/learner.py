@@ -47,7 +47,7 @@ class Learner(ABC):
     has_own_threads: ClassVar[bool] = False  # If not, it is fitted side by side with others.
 
     @abstractmethod
-    def cost(self, outputs: int) -> float:
+    def cost(self, objective: Objective) -> float:
         """About how many multiply-adds fitting takes for each training row."""
 
     @abstractmethod

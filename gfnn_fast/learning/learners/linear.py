@@ -31,7 +31,7 @@ _COST_OF_AN_OUTPUT = 200  # Its exponential and its loss take as long as so many
 class Ridge(RowLearner):
     """Least squares on the signal, with the penalty that predicts best."""
 
-    def cost(self, outputs: int) -> float:
+    def cost(self, objective: Objective) -> float:
         return 0  # It always takes all rows, since it shares their Gram matrix.
 
     def fit(self, task: Task, effort: Effort) -> Fit:
@@ -60,11 +60,11 @@ class Logistic(RowLearner):
 
     penalty: float | None = None  # The loss has this times half of the squared weights added.
     steps: int = 100
-    # Whether it is one of a blend, for which a rough penalty that is chosen by the loss will do.
+    # Whether it is one of a blend, for which a rough solve and penalty will do.
     is_rough: bool = False
 
-    def cost(self, outputs: int) -> float:
-        return 8 * self.steps * (self.width + _COST_OF_AN_OUTPUT) * outputs
+    def cost(self, objective: Objective) -> float:
+        return 8 * self.steps * (self.width + _COST_OF_AN_OUTPUT) * objective.width
 
     def fit(self, task: Task, effort: Effort) -> Fit:
         objective, rows = task.objective, task.sample(effort.rows)
@@ -147,6 +147,7 @@ class Logistic(RowLearner):
             return float(np.log(loss)), _under(factor, gradient, "N").ravel() / np.float64(loss)
 
         tolerance = np.clip(_TOLERANCE_PER_WORK * count * start.size, *_TOLERANCES)
+        tolerance = _TOLERANCES[1] if self.is_rough else tolerance
         options: Any = {"maxiter": self.steps, "ftol": tolerance, "gtol": 0, "maxcor": 6}
         origin = np.zeros(start.size)
         found = minimize(loss_and_gradient, origin, jac=True, method="L-BFGS-B", options=options)
@@ -155,7 +156,7 @@ class Logistic(RowLearner):
 
 def _mean_curvature(objective: Objective, outputs: Array) -> float:
     """The mean of the Hessian's diagonal, from its product with random signs."""
-    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), outputs.shape)
+    signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), outputs.shape)
     bent = objective.curvature(objective.means(outputs), signs)
     return max(float(np.mean(signs * bent)), _LEAST_CURVATURE)
 

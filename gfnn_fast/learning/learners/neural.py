@@ -71,10 +71,15 @@ class Network(Learner):
 class RowNetwork(Network):
     """A perceptron on a node's row of the bank."""
 
-    def cost(self, outputs: int) -> float:
+    def cost(self, objective: Objective) -> float:
         hidden, layers = self.settings.hidden, self.settings.layers
         width = sum(one.source.width for one in self.channels)
-        return 3 * self.settings.epochs * hidden * (width + outputs + hidden * max(layers - 2, 0))
+        return (
+            3
+            * self.settings.epochs
+            * hidden
+            * (width + objective.width + hidden * max(layers - 2, 0))
+        )
 
     def build(self, outputs: int) -> nn.Module:
         return Perceptron(sum(one.source.width for one in self.channels), outputs, self.settings)

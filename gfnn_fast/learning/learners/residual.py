@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from torch import Tensor, nn
+from torch import nn
 
 from gfnn_fast._support.features import row_blocks
 from gfnn_fast.features.bank import View, total_width
@@ -53,7 +53,7 @@ class Residual(Network):
     def reach(self, scene: Scene) -> float:
         return self.settings.layers + max(one.reach(scene) for one in self.channels)
 
-    def cost(self, outputs: int) -> float:
+    def cost(self, objective: Objective) -> float:
         return 0  # Its patch has a fixed size.
 
     def build(self, outputs: int) -> nn.Module:
@@ -67,11 +67,10 @@ class Residual(Network):
         known = view.scene.labels if self.uses_labels else None
         result = view.scene.workspace.empty(len(view), objective.width)
         everyone = self._own(view, np.arange(view.scene.graph.num_nodes))
-        shown, numbers = known.showings(view.nodes) if known else (None, np.zeros(len(view), int))
+        groups = known.groups(view.nodes) if known else [(None, np.arange(len(view)))]
         with self.running(view, objective) as network:
-            for number in np.unique(numbers):
-                state = self._last_state(network, everyone, known and known.where(shown[:, number]))
-                chosen = np.flatnonzero(numbers == number)
+            for labels, chosen in groups:
+                state = self._last_state(network, everyone, labels)
                 for part in row_blocks(len(chosen), max(objective.width, state.shape[1])):
                     rows = tensor(state[view.nodes[chosen[part]]], view)
                     result[chosen[part]] = network.output(rows).cpu().numpy()
@@ -121,7 +120,7 @@ class Residual(Network):
         positions = known.positions if known else np.empty(0, np.int64)
         signal = dense(known.signal) if known else np.empty((0, 1), np.float32)
 
-        def inputs(chosen: Array | slice) -> tuple[list[Graph], Tensor, Tensor, Tensor, Tensor]:
+        def inputs(chosen: Array | slice) -> tuple[Any, ...]:
             is_shown = ~np.isin(positions, inside[chosen], kind="table")
             arrays = positions[is_shown], signal[is_shown], inside[chosen]
             return graphs, x, *(tensor(one, view) for one in arrays)

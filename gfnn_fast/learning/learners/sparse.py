@@ -22,10 +22,10 @@ from gfnn_fast.learning.learners.least_squares import conjugate_gradients, stopp
 from gfnn_fast.learning.objectives import Objective
 from gfnn_fast.learning.task import Task
 
-_MOST_STEPS, _DECIDING_OUTPUTS = 40, 8
+_MOST_STEPS, _DECIDING_OUTPUTS = 40, 4
 _PENALTY = 0.3  # A row of the adjacency matrix has a squared length of 1.
-_CELLS_AT_ONCE = 1 << 23
-_COST_OF_AN_ENTRY = 4000  # The rows are held in memory, and each step reads them twice.
+_MOST_BYTES, _BYTES_PER_CELL = 1 << 28, 40  # For the outputs that are solved at one time.
+_COST_OF_AN_ENTRY = 6000  # The rows are held in memory, and each step reads them twice.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class ColumnRidge(Learner):
     def inputs(self) -> tuple[Channel, ...]:
         return (Channel(Columns(self.columns), Hop(low_pass(0))),)
 
-    def cost(self, outputs: int) -> float:
+    def cost(self, objective: Objective) -> float:
         return _COST_OF_AN_ENTRY * self.columns.cells
 
     def fit(self, task: Task, effort: Effort) -> Fit:
@@ -61,8 +61,7 @@ class ColumnRidge(Learner):
     def predict(self, view: View, objective: Objective) -> Array:
         scene, state = view.scene, self.state
         result = scene.workspace.empty(len(view), objective.width)
-        step = max(_CELLS_AT_ONCE // 8 // max(self.columns.cells, objective.width), 1)
-        for part in blocks(len(view), step):
+        for part in self.columns.blocks(scene.features, len(view), objective.width):
             deviations = self._rows(scene, view.nodes[part]) @ state["weights"] - state["offset"]
             result[part] = objective.from_deviations(deviations, state["prior"])
         return result
@@ -95,7 +94,7 @@ class NeighbourRidge(Learner):
     def reach(self, scene: Scene) -> float:
         return np.inf
 
-    def cost(self, outputs: int) -> float:
+    def cost(self, objective: Objective) -> float:
         return 0
 
     def fit(self, task: Task, effort: Effort) -> Fit:
@@ -114,12 +113,11 @@ class NeighbourRidge(Learner):
         result[:] = 0
         if known is None:
             return result
-        shown, numbers = known.showings(view.nodes)
-        at_once = int(np.clip(_CELLS_AT_ONCE // 2 // max(len(known), len(view)), 4, 64))
-        for number, mask in enumerate(shown.T):
-            if (labels := known.where(mask)) is None:
+        room = min(_MOST_BYTES, (scene.workspace.memory or np.inf) / 4)
+        at_once = max(int(room / _BYTES_PER_CELL / (len(known) + len(view))), _DECIDING_OUTPUTS)
+        for labels, chosen in known.groups(view.nodes):
+            if labels is None:
                 continue
-            chosen = np.flatnonzero(numbers == number)
             for part in blocks(objective.width, at_once):
                 signal = dense(labels.signal[:, part])
                 prior = signal.mean(axis=0)
@@ -139,7 +137,7 @@ class NeighbourRidge(Learner):
             inverse(row_lengths_of(scene.edges(self.along), scene.unit)),
             np.r_[known, nodes],
         )
-        on_known, first, on_rows = (
+        on_known, to_sums, on_rows = (
             x.astype(np.float32)[:, None] for x in (scales[known], first, (scales * second)[rows])
         )
         seeds[:] = 0
@@ -147,7 +145,7 @@ class NeighbourRidge(Learner):
         def times(dual: Array) -> Array:
             seeds[known], result = dual * on_known, np.empty((len(rows), width), np.float32)
             scene.filter(seeds, [there], None, [shared])
-            scene.filter(np.multiply(shared, first, out=shared), [back], rows, [result])
+            scene.filter(np.multiply(shared, to_sums, out=shared), [back], rows, [result])
             result *= on_rows
             result[: len(known)] += _PENALTY * dual
             return result

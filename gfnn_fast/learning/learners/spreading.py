@@ -24,7 +24,7 @@ class Spreading(Learner):
     def inputs(self) -> tuple[Channel, ...]:
         return tuple(Channel(Labels.fit(np.zeros(1), 1), hop) for hop in self.hops)
 
-    def cost(self, outputs: int) -> float:
+    def cost(self, objective: Objective) -> float:
         return 0
 
     def fit(self, task: Task, effort: Effort) -> Fit:

@@ -23,11 +23,13 @@ from gfnn_fast.learning.task import Task, even_sample
 
 LEAST_LEAF_ROWS = 3
 
-_COST_OF_A_HELD_CELL = 4000
+_ROUNDS, _BOOSTED_LEAVES = (10, 200), 16
+_DISTANCE, _LONGEST_STEP = 10.0, 0.4  # The learning rates of all rounds add up to the first.
 _TREE_ROWS, _OUTPUTS_OF_EQUAL_COST, _FOREST_LEAVES = 4000, 20, 256
 _GRID = 256  # Points to a standard deviation.
 _SCREENING_CELLS = 1 << 19
-_COST_OF_A_CELL = 150  # Sorting a cell into a tree takes as long as this many multiply-adds.
+# These take as long as so many multiply-adds, for each cell.
+_COST_OF_BINNING, _COST_OF_A_HISTOGRAM, _COST_OF_HOLDING = 3000, 20, 4000
 
 
 class Tree(NamedTuple):
@@ -52,7 +54,7 @@ class Trees(RowLearner):
 
     @property
     def working_width(self) -> int:
-        return 2 * len(self.state["roots"]) * self.state["values"].shape[1]
+        return 2 * len(self.state["roots"]) * int(self.state["values"].shape[1])
 
     def fit(self, task: Task, effort: Effort) -> Fit:
         rows = task.sample(effort.rows)
@@ -84,8 +86,8 @@ class Forest(Trees):
     trees: int = 64
     column_share: float = 0.3
 
-    def cost(self, outputs: int) -> float:
-        return _COST_OF_A_HELD_CELL * self.width
+    def cost(self, objective: Objective) -> float:
+        return _COST_OF_HOLDING * min(self.width, self.most_columns)
 
     def grow(self, x: Array, targets: Array, task: Task, effort: Effort) -> list[Tree]:
         count = max(round(effort.share * self.trees), 1)
@@ -121,29 +123,23 @@ class Boosting(Trees):
     """
 
     trees: int = 240
-    most_rounds: int = 200
-    distance: float = 10.0
-    leaves: int = 16
 
-    def cost(self, outputs: int) -> float:
-        return (
-            _COST_OF_A_CELL
-            * min(self.width, self.most_columns)
-            * self._rounds(outputs)
-            * outputs
-            / 8
-        )
+    def cost(self, objective: Objective) -> float:
+        models = 1 if objective.is_exclusive else objective.width  # Each of them bins the columns.
+        trees = self._rounds(objective.width) * objective.width
+        per_cell = _COST_OF_BINNING * models + _COST_OF_A_HISTOGRAM * trees
+        return per_cell * min(self.width, self.most_columns)
 
     def _rounds(self, outputs: int) -> int:
-        return int(np.clip(self.trees // outputs, 10, self.most_rounds))
+        return int(np.clip(self.trees // outputs, *_ROUNDS))
 
     def grow(self, x: Array, targets: Array, task: Task, effort: Effort) -> list[Tree]:
         objective = task.objective
         rounds = max(round(effort.share * self._rounds(objective.width)), 1)
         options = {
             "max_iter": rounds,
-            "learning_rate": min(self.distance / rounds, 0.4),
-            "max_leaf_nodes": self.leaves,
+            "learning_rate": min(_DISTANCE / rounds, _LONGEST_STEP),
+            "max_leaf_nodes": _BOOSTED_LEAVES,
             "min_samples_leaf": int(np.clip(len(x) // 50, LEAST_LEAF_ROWS, 20)),
             "max_features": 0.4,
             "l2_regularization": 2.0,

@@ -50,7 +50,11 @@ def model_of(description: dict[str, Any], tensors: dict[str, Array]) -> EarlierM
             "weights": Weights(unit),
             "roles": Roles(),
         }
-        of_labels = {"labels": LabelSums, "votes": Votes, "twins": Twins}
+        of_labels: dict[str, Callable[[Objective], Source]] = {
+            "labels": LabelSums,
+            "votes": Votes,
+            "twins": Twins,
+        }
         return plain.get(name) or of_labels[name](objective)
 
     def channel_of(one: dict[str, Any]) -> Channel:
@@ -121,7 +125,7 @@ def _member(
         ways, stay = tuple(one.hop.along for one in channels), filters.low_pass(0)
         own = {Channel(ScaledFeatures(features.kind, features.columns), Hop(stay)): 0.0}
         own |= {Channel(Degrees(), Hop(stay, along=way)): _TYPICAL_LOG_DEGREE for way in ways}
-        scaling |= {c: Affine(np.float32([shift]), np.float32([1])) for c, shift in own.items()}
+        scaling |= {c: Affine(np.full(1, shift), np.ones(1)) for c, shift in own.items()}
         return Residual(tuple(own), settings, ways=ways, state=state)
     is_last = stored.get("filters_last", False)
     banked = tuple(one for one in channels if not (is_last and one.source is features))

@@ -38,7 +38,8 @@ class EarlierNetwork(Learner):
     def cost(self, *_: object) -> NoReturn:
         raise TypeError("a network of an earlier format only predicts")
 
-    fit = cost
+    def fit(self, *_: object) -> NoReturn:
+        self.cost()
 
     def predict(self, view: View, objective: Objective) -> Array:
         is_gated = self.architecture == "gated"

@@ -47,8 +47,8 @@ class ScaledFeatures(Signal):
         features, rows = scene.features, scene.rows
         if self.kind in SPARSE_KINDS:
             parts = row_blocks(len(rows), features.size // features.shape[0])
-            x = sp.vstack([sp.csr_array(checked_rows(features, rows[p])) for p in parts], "csr")
-            return self._sparsely(sp.csr_array(x, dtype=np.float64))
+            each = [sp.csr_array(checked_rows(features, rows[part])) for part in parts]
+            return self._sparsely(sp.vstack(each, "csr").astype(np.float64))
         scaled = scene.workspace.empty(len(rows), features.shape[1])
         for part in row_blocks(*scaled.shape):
             x = dense(checked_rows(features, rows[part])).astype(np.float64)
