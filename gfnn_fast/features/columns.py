@@ -28,6 +28,7 @@ from gfnn_fast.features.workspace import Array, Workspace
 PAPER_ROWS, _LEAST_SPREAD, _FAINTEST_SPREAD = 140, 0.05, 1e-4
 
 _SAMPLE_CELLS = 1 << 22
+_ROWS_PER_COMPONENT = 2  # As many components as rows would span those rows, and give them away.
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,8 @@ class Columns(Signal):
     def fit(cls, columns: ColumnScaling, features: Features, rows: Array, width: int) -> Self:
         """Centred on a sample of the rows, and compressed if there are over `width` columns."""
         sample = cls(columns).sample(features, rows)
-        basis = None if columns.width <= width else leading_directions(sample, width)
+        count = min(width, max(sample.shape[0] // _ROWS_PER_COMPONENT, 1))
+        basis = None if columns.width <= width else leading_directions(sample, count)
         if basis is not None and cls.is_mixed:
             draws = np.random.default_rng(0).standard_normal((basis.shape[1],) * 2, np.float32)
             basis = basis @ np.linalg.qr(draws).Q

@@ -23,7 +23,7 @@ def usual_weight(graph: Graph) -> float:
 
 
 def typical_weight(graph: Graph) -> float:
-    """The geometric mean of the same sample. Unlike the median, it never jumps as edges are added."""
+    """The geometric mean of the same sample, which an added edge never moves far."""
     if graph.weights is None or not graph.weights.size:
         return 1.0
     return float(np.exp(np.log(_sample(graph.weights)).mean()))

@@ -13,10 +13,10 @@ from gfnn_fast.features.workspace import Array
 
 # Scaled values are kept up to a knee, and grow logarithmically beyond it. The near knee tames heavy
 # tails. The far one keeps sums of amounts exact, and stops only what is absurd.
-NEAR_KNEE, FAR_KNEE = 5.0, 200.0
+NEAR_KNEE, FAR_KNEE = 5.0, 1e4
 
 _SAMPLE_ENTRIES = 1 << 20
-_PRIOR_ENTRIES = 20  # A column with this many entries has half a say in its own unit.
+_STANDARD_ERRORS = 2.0
 _MOST_SPARSE_SHARE = 0.1  # With more of its cells filled, a dense matrix multiplies faster.
 _FLAT = 1e-5  # A filtered column that varies less than this holds only rounding error.
 
@@ -157,17 +157,19 @@ def dense(x: Any) -> Array:
 def _units(distances: Any, shift: Array) -> tuple[Array, float]:
     """The geometric mean of each column's entries, which no outlier moves far, and the usual one.
 
-    A few entries say little about a unit, so a mostly empty column leans towards the usual one.
+    A few entries say little about a unit, so a mostly empty column leans towards the usual one,
+    but no further than the scatter of its own entries allows.
     """
-    width = len(shift)
-    counts = np.bincount(distances.indices, minlength=width)
-    sums = np.bincount(distances.indices, np.log(np.abs(distances.data)), width)
+    columns, width, logarithms = distances.indices, len(shift), np.log(np.abs(distances.data))
+    counts = np.bincount(columns, minlength=width)
+    means = np.bincount(columns, logarithms, width) / np.maximum(counts, 1)
     is_seen = (shift == 0) & (counts > 0)
-    usual = np.median(sums[is_seen] / counts[is_seen]) if is_seen.any() else 0.0
-    lean = _PRIOR_ENTRIES * (shift == 0) * (1 - counts / distances.shape[0])
-    logarithms = (sums + lean * usual) / np.maximum(counts + lean, 1)
-    is_constant = (counts == 0) & (shift != 0)
-    return np.where(is_constant, np.abs(shift), np.exp(logarithms)), float(np.exp(usual))
+    usual = np.median(means[is_seen]) if is_seen.any() else 0.0
+    squares = np.bincount(columns, (logarithms - means[columns]) ** 2, width)
+    error = np.sqrt(np.where(counts > 1, squares, 1) / np.maximum(counts * (counts - 1), 1))
+    leeway = _STANDARD_ERRORS * error * (shift == 0) * (1 - counts / distances.shape[0])
+    units = np.exp(np.where(counts > 0, means + (usual - means).clip(-leeway, leeway), usual))
+    return np.where((counts == 0) & (shift != 0), np.abs(shift), units), float(np.exp(usual))
 
 
 def _softened(x: Array, knee: float) -> Array:

@@ -98,7 +98,11 @@ class Hop:
 
 @dataclass(frozen=True, eq=False)
 class Source(ABC):
-    """One kind of evidence, as a row of numbers for each node. A model file stores its fields."""
+    """One kind of evidence, as a row of numbers for each node.
+
+    A model file stores its fields. Sources are told apart by identity, so give a subclass
+    `@dataclass(frozen=True, eq=False)`.
+    """
 
     name: ClassVar[str]
     reads_labels: ClassVar[bool] = False

@@ -66,21 +66,19 @@ def blend_of(
     used = [one for one, weight in zip(tried, first.blend.weights, strict=True) if weight]
     if known is None or not any(one.fit.learner.reads_labels for one in used):
         return Choice(tried, [first._replace(blend=replace(first.blend, least_exposure=0.0))])
-    levels = [first]
-    for labels in known.where(np.random.default_rng(0).random(len(known)) < 1 / _THINNING), None:
+    levels, fewer = (
+        [first],
+        known.where(np.random.default_rng(0).random(len(known)) < 1 / _THINNING),
+    )
+    for labels in [fewer, None] if fewer else [None]:
         view = task.judges.given(labels)
         reach = exposure(view.scene, far, view.nodes) if labels else None
         if reach is None or reach.any():
-            blend, says = _level(
-                task, [_again(task, one, one in used, view) for one in tried], reach
-            )
+            again = [_again(task, one, one in used, view) for one in tried]
+            blend, says = _level(task, again, reach)
             # With no rare node among the fewer judges, it has no threshold of its own.
-            threshold = (
-                None if first.blend.threshold is None else blend.threshold or first.blend.threshold
-            )
+            threshold = first.blend.threshold and (blend.threshold or first.blend.threshold)
             levels.append(Level(replace(blend, threshold=threshold), says))
-        if labels is None:
-            break
     return Choice(tried, levels)
 
 

@@ -85,6 +85,7 @@ class Plan:
             data.num_features,
             data.encoding,
             self.far if len(blends) > 1 else None,
+            task.train.scene.unit,
         )
         return model, _report(task, choice)
 
@@ -109,7 +110,8 @@ def _report(task: Task, choice: Choice) -> dict[str, Any]:
                 "name": one.name,
                 "weight": float(weight),
                 "channels": list(map(str, one.fit.learner.inputs)),
-                **one.fit.notes,
+                "settings": one.fit.settings,
+                **one.fit.outcome,
                 **one.scores(task),
             }
             for one, weight in zip(choice.tried, first, strict=True)

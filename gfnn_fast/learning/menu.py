@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gfnn_fast.features.bank import fill_bank
 from gfnn_fast.features.columns import Columns, Directions, Lengths
-from gfnn_fast.features.compression import telling_columns
+from gfnn_fast.features.compression import highest, tellingness
 from gfnn_fast.features.directions import Along, either_way
 from gfnn_fast.features.edge_weights import usual_weight
 from gfnn_fast.features.labels import Labels, exposure
@@ -20,7 +21,8 @@ from gfnn_fast.learning.task import even_sample
 
 Channels = tuple[Channel, ...]
 
-_DIRECTIONS, _OWN_COLUMNS, _FILTERED_COLUMNS = 256, 64, 32
+_DIRECTIONS, _FILTERED_COLUMNS = 256, 32
+_OWN_COLUMNS = 64, 128  # Between these, as many columns are kept as a row has entries.
 _LEAST_ENTRIES = 3  # What a model learned about a rarer column would be about one or two nodes.
 _NEAREST_STOP, _FARTHEST_STOPS = 0.5, (0.01, 0.15)  # The chances that a spreading walk ends.
 _SCREENING_CELLS = 1 << 21
@@ -39,6 +41,7 @@ class Menu:
     is in reach. Each direction adds only its nearest hop.
     """
 
+    problem: Problem  # A source that needs fitting is fitted on `problem.seen`.
     undirected: Along
     ways: tuple[Along, ...]  # Both directions if they differ, or else the one.
     columns: ColumnScaling
@@ -71,10 +74,7 @@ class Menu:
         directions = own = telling = lengths = labels = None
         if columns.width:
             directions = Directions.fit(columns, scene.features, scene.rows, _DIRECTIONS)
-            best = _telling(problem, columns)
-            own, telling = (
-                Columns(columns.only(np.sort(best[:n]))) for n in (None, _FILTERED_COLUMNS)
-            )
+            own, telling = (Columns(columns.only(best)) for best in _telling(problem, columns))
         if problem.data.num_features:
             lengths = Lengths.fit(columns, scene.features, scene.rows, size=0.15)
         share = len(problem.split.train) / graph.num_nodes
@@ -85,11 +85,11 @@ class Menu:
             use_labels
             and exposure(problem.labelled(problem.whole), spreads[-1], problem.split.val).any()
         ):
-            prior = problem.objective.sparse_signal(problem.targets).mean(axis=0)
-            labels = Labels.fit(np.asarray(prior, np.float32), share)
+            labels = Labels.fit(problem.prior, share)
         degree, is_weighted = Degrees(), graph.weights is not None
         degrees = read(degree, OWN, along=ways)
         return cls(
+            problem,
             undirected,
             ways,
             columns,
@@ -111,9 +111,23 @@ class Menu:
         )
 
 
-def _telling(problem: Problem, columns: ColumnScaling) -> Array:
-    order = np.random.default_rng(0).permutation(len(problem.targets))
-    count = _SCREENING_CELLS // max(columns.cells, problem.objective.width)
+def _telling(problem: Problem, columns: ColumnScaling) -> tuple[Array, Array]:
+    """The columns that say most about a node's own label, and about those around it as well."""
+    scene, objective, rng = (
+        problem.labelled(problem.seen),
+        problem.objective,
+        np.random.default_rng(0),
+    )
+    order = rng.permutation(len(problem.targets))
+    count = _SCREENING_CELLS // max(columns.cells, objective.width)
     rows = order[even_sample(problem.targets[order], count)]
-    x = columns.apply(problem.data.features, problem.split.train[rows], NEAR_KNEE)
-    return telling_columns(x, problem.objective.signal(problem.targets[rows]), _OWN_COLUMNS)
+    x = columns.apply(scene.features, problem.split.train[rows], NEAR_KNEE)
+    own = tellingness(x, objective.signal(problem.targets[rows]))
+    nodes = np.sort(
+        rng.choice(len(scene.rows), min(count // 2 + 1, len(scene.rows)), replace=False)
+    )
+    share, hop = len(order) / len(scene.rows), replace(ONE_HOP, along=either_way(scene.graph))
+    (nearby,) = fill_bank(scene, [Channel(Labels.fit(problem.prior, share), hop)], nodes).values()
+    around = tellingness(columns.apply(scene.features, scene.rows[nodes], NEAR_KNEE), nearby)
+    kept = int(np.clip(columns.entries + 1, *_OWN_COLUMNS))
+    return highest(own, kept), highest(np.maximum(own, around), _FILTERED_COLUMNS)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gfnn_fast._support.text import counted, listed
 from gfnn_fast.data import Dataset
-from gfnn_fast.features.edge_weights import usual_weight, with_equal_weights
+from gfnn_fast.features.edge_weights import typical_weight, usual_weight, with_equal_weights
 from gfnn_fast.features.workspace import Array
 from gfnn_fast.graph import Graph
 from gfnn_fast.learning.storage.model_file import Fitted
@@ -50,12 +50,13 @@ def cautions(fitted: Fitted, data: Dataset, given: Array, uses_labels: bool) -> 
             )
     if model.reads_labels and not uses_labels:
         found.append("the data has no labels to spread, so the model used its blend without them")
-    if model.usual_weight and data.graph.indices.size >= _FEWEST_TELLING_WEIGHTS:
-        before, now = model.usual_weight, usual_weight(data.graph)
+    graph, before = data.graph, model.usual_weight or (model.reads_edges and model.unit)
+    if before and graph.weights is not None and graph.indices.size >= _FEWEST_TELLING_WEIGHTS:
+        now = usual_weight(graph) if model.usual_weight else typical_weight(graph)
         if max(now / before, before / now) > _MOST_WEIGHT_DRIFT:
             found.append(
-                f"the median weight is {now:g}, but it was {before:g} in training, and the model "
-                "reads the weights' sizes; check that they are in the same unit"
+                f"a typical weight is {now:g}, but it was {before:g} in training, and the model "
+                "measures weights by that; check that they are in the same unit"
             )
     return found
 

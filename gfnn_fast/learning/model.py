@@ -9,7 +9,6 @@ import numpy as np
 from gfnn_fast._support.features import row_blocks
 from gfnn_fast.data import Dataset, Features
 from gfnn_fast.features.bank import View, around
-from gfnn_fast.features.edge_weights import typical_weight
 from gfnn_fast.features.known_labels import KnownLabels
 from gfnn_fast.features.labels import exposure
 from gfnn_fast.features.scaling import Affine
@@ -54,6 +53,7 @@ class Model:
     num_features: int
     encoding: Encoding | None
     far: Hop | None = None
+    unit: float | None = None  # The typical weight of training, by which loops and degrees count.
 
     @property
     def reads_labels(self) -> bool:
@@ -84,6 +84,10 @@ class Model:
             )
         return features
 
+    def unit_on(self, graph: Graph) -> float:
+        """Every edge of a graph without weights is a typical one."""
+        return 1.0 if self.unit is None or graph.weights is None else self.unit
+
     def known(self, graph: Graph, positions: Array, targets: Array) -> KnownLabels:
         signal = self.objective.sparse_signal(self.objective.tamed(targets))
         return KnownLabels.on(graph, positions, signal)
@@ -100,7 +104,7 @@ class Model:
         if not len(nodes):
             return Predicted(self.empty_rows(workspace, 0), None)
         everyone = np.arange(graph.num_nodes)
-        scene = Scene(graph, features, everyone, known, workspace, typical_weight(graph))
+        scene = Scene(graph, features, everyone, known, workspace, self.unit_on(graph))
         blends = self.blends if known else self.blends[-1:]
         used = [self.members[n] for n in np.flatnonzero(np.any([b.weights for b in blends], 0))]
         reaches = [one.reach(scene) for one in (*used, self.far if known else None) if one]

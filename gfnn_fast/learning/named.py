@@ -50,7 +50,10 @@ _BYTES_PER_UNIT, _BYTES_PER_CELL, _BYTES_PER_SPARSE_ENTRY = 24, 20, 128
 _HOP_FIELDS = ("filter", "norm", "gamma")
 _WITH_ONE_FILTER = ("gfnn-low", "gfnn-high", "sgc", "gcn")
 _NETWORK_PARTS = ("layers", "hidden", "activation", "dropout", "input_dropout")
-_UNUSED_SETTINGS = dict.fromkeys((*_LINEAR, "quick"), _NETWORK_PARTS) | {"gcn": ("batch_size",)}
+_UNUSED_SETTINGS = dict.fromkeys(_LINEAR, _NETWORK_PARTS) | {
+    "gcn": ("batch_size",),
+    "quick": (*_NETWORK_PARTS, "learning_rate", "weight_decay", "patience", "batch_size"),
+}
 
 
 def candidates(model: str, problem: Problem, overrides: Mapping[str, Any]) -> Iterator[Candidate]:
@@ -98,14 +101,13 @@ def _sources(problem: Problem, model: str) -> list[Source]:
 
 
 def _width(problem: Problem, model: str, columns: ColumnScaling) -> int:
-    """It is never below a row's number of entries, so dense features lose nothing."""
+    """It is never below a row's number of entries, and mostly filled features stay whole."""
     rows, nodes = len(problem.targets), len(problem.seen.rows)
-    is_cheap = columns.width <= min(_CHEAP_TRAINING_CELLS / rows, _CHEAP_CELLS / nodes)
+    least = columns.width if 2 * columns.entries > columns.width else ceil(columns.entries)
     if model in _LINEAR:
-        return int(np.clip(columns.entries + 1, _LINEAR_WIDTH, _MOST_LINEAR_WIDTH))
-    return (
-        columns.width if model == "gcn" or is_cheap else max(_NETWORK_WIDTH, ceil(columns.entries))
-    )
+        return int(np.clip(least, _LINEAR_WIDTH, _MOST_LINEAR_WIDTH))
+    is_cheap = columns.width <= min(_CHEAP_TRAINING_CELLS / rows, _CHEAP_CELLS / nodes)
+    return columns.width if model == "gcn" or is_cheap else max(_NETWORK_WIDTH, least)
 
 
 def _is_bag_of_words(problem: Problem) -> bool:

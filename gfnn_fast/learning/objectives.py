@@ -15,7 +15,7 @@ import scipy.sparse as sp
 from gfnn_fast._support.features import row_blocks
 from gfnn_fast.data import Dataset, Split
 from gfnn_fast.features.workspace import Array
-from gfnn_fast.learning import metrics
+from gfnn_fast.learning import metrics, outliers
 
 Scores = dict[str, float]
 Threshold = Array | float | None  # From which probability a rare class is flagged, for each row.
@@ -28,8 +28,6 @@ _LABEL_FLOOR = 0.0025  # Nor is one of many labels, which are mostly scarcer.
 _LEAST_LOGIT = -50.0  # Further down lie the subnormal numbers, on which arithmetic is slow.
 _UNSEEN_CHANCE = 1e-9  # This is the probability of a class that training never saw.
 _BOUND_SHARE = 0.01  # An extreme that this share of the values have, and three or more, is a bound.
-_OUTLYING_SHARE = 0.005  # Up to this share of the distinct values, at either end, may be wild.
-_FEWEST_TAMED = 20  # Among fewer distinct values, a lone large one may be ordinary.
 
 
 @dataclass(frozen=True)
@@ -44,12 +42,12 @@ class Objective(ABC):
     is_exclusive: ClassVar[bool] = False  # Whether a prediction can be sharpened towards one class.
 
     @staticmethod
-    def of(data: Dataset, split: Split) -> "Objective":
+    def of(data: Dataset, split: Split, tames: bool) -> "Objective":
         """The objective for the data's labels, fitted to those of the split's training nodes."""
         labels = data.labels[split.train]
         if data.task == "regression":
             names = (data.reading and data.reading.options.label) or ["value"]
-            return Values.fit(names[0], labels)
+            return Values.fit(names[0], labels, tames)
         if data.multi_label:
             return ManyLabels(tuple(data.class_names))
         shares = np.bincount(labels, minlength=data.num_classes) / len(labels)
@@ -348,17 +346,18 @@ class Values(Objective):
     baseline_name = "mean"
 
     @classmethod
-    def fit(cls, name: str, values: Array) -> "Values":
+    def fit(cls, name: str, values: Array, tames: bool) -> "Values":
         """An extreme that many nodes share, such as a price of 0 or five stars, is a bound."""
-        values, many = _tamed(values), max(_BOUND_SHARE * len(values), 3)
+        values = outliers.tamed(values) if tames else values
+        many = max(_BOUND_SHARE * len(values), 3)
         least, most = (
             float(end) if np.count_nonzero(values == end) >= many else None
             for end in (values.min(), values.max())
         )
-        return cls((name,), float(values.mean()), float(values.std()) or 1.0, least, most, True)
+        return cls((name,), float(values.mean()), float(values.std()) or 1.0, least, most, tames)
 
     def tamed(self, targets: Array) -> Array:
-        return _tamed(targets) if self.tames else targets
+        return outliers.tamed(targets) if self.tames else targets
 
     def means(self, outputs: Array) -> Array:
         return outputs
@@ -408,16 +407,6 @@ class Values(Objective):
 
     def probability_columns(self, predicted: Array) -> list[tuple[str, list[Any]]]:
         raise ValueError("the model predicts numbers, which have no probabilities")
-
-
-def _tamed(values: Array) -> Array:
-    """Winsorising: no value lies further outside the bulk of them than that bulk is wide."""
-    distinct = np.unique(values)
-    if len(distinct) < _FEWEST_TAMED:
-        return values
-    outlying = int(np.ceil(_OUTLYING_SHARE * len(distinct)))
-    low, high = distinct[outlying], distinct[-1 - outlying]
-    return np.asarray(values.clip(2 * low - high, 2 * high - low))
 
 
 def _below_largest(outputs: Array) -> Array:

@@ -1,5 +1,7 @@
 """The candidates of `quick` and `auto`. To add one, write its class and give it a row here.
 
+A source that several of them read becomes a group of the menu.
+
 Which candidates there are depends on the kinds of evidence that the data has, and never on its
 size. A costly one gets fewer rows on large data, and fewer steps if it starts clearly behind.
 """
@@ -39,14 +41,13 @@ _RESIDUAL = Settings(
     averaging=0.85, calibrated=True,
 )  # fmt: skip
 _CONSISTENT_ROWS = 512
-_USUAL_DEEP_ROWS = (
-    8192  # With more rows the deep network widens, and with fewer it takes more epochs.
-)
+# With more rows than these the deep network widens, and with fewer it takes more epochs.
+_USUAL_DEEP_ROWS = 8192
 _MOST_GAIN = 4.0
 
 
 def solved(menu: Menu, objective: Objective) -> Iterator[Candidate]:
-    """The candidates of `quick`. The first one's Gram matrix serves the other linear ones."""
+    """The candidates of `quick`."""
     context = menu.structure + menu.labels
     directions = menu.own + menu.near + menu.far
     columns = menu.own_columns + menu.near_columns + menu.smooth_columns
@@ -77,7 +78,7 @@ def solved(menu: Menu, objective: Objective) -> Iterator[Candidate]:
         hops += [Hop(ppr(stop, 1e-4), "sym", along=menu.undirected) for stop in (0.6, 0.2, 0.05)]
         yield Candidate("corrected", Corrected(plain=plain, hops=tuple(hops)))
     yield Candidate("boosting", Boosting(columns + context))
-    yield Candidate("own boosting", Boosting(menu.own_columns))
+    yield Candidate("own boosting", Boosting(menu.own_columns, total_width(menu.own_columns)))
     yield Candidate("forest", Forest(columns + context))
 
 

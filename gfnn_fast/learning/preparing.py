@@ -14,6 +14,7 @@ from gfnn_fast.features.known_labels import KnownLabels
 from gfnn_fast.features.source import Channel, Scene
 from gfnn_fast.features.workspace import Array, Workspace
 from gfnn_fast.graph import Graph
+from gfnn_fast.learning import outliers
 from gfnn_fast.learning.objectives import Objective
 from gfnn_fast.learning.task import Task, even_sample
 
@@ -36,7 +37,11 @@ class Problem:
 
     @cached_property
     def objective(self) -> Objective:
-        return Objective.of(self.data, self.split)
+        labels, tames = self.data.labels[self.split.train], True
+        if self.data.task == "regression" and (is_wild := outliers.tamed(labels) != labels).any():
+            nodes = np.searchsorted(self.seen.rows, self.split.train)
+            tames = not outliers.are_explained(self.seen, nodes, is_wild)
+        return Objective.of(self.data, self.split, tames)
 
     @cached_property
     def targets(self) -> Array:
@@ -56,6 +61,11 @@ class Problem:
             return self.whole
         rows = np.sort(self.split.train)
         return self._scene(self.data.graph.subgraph(rows), rows)
+
+    @cached_property
+    def prior(self) -> Array:
+        """The mean signal of the training nodes."""
+        return np.asarray(self.objective.sparse_signal(self.targets).mean(axis=0), np.float32)
 
     def _scene(self, graph: Graph, rows: Array) -> Scene:
         return Scene(graph, self.data.features, rows, None, self.workspace, typical_weight(graph))

@@ -71,6 +71,9 @@ def race(task: Task, candidates: Sequence[Candidate], seed: int, advance: Advanc
     stays as its trial left it, so a blend can still use it.
     """
 
+    if len({one.name for one in candidates}) < len(candidates):
+        raise ValueError("two candidates have the same name")
+
     def fitted(share: float, one: Candidate) -> Tried:
         rows = min(one.work / max(one.learner.cost(task.objective), 1), one.most_rows)
         fit = one.learner.fit(task, Effort(rows, share if one.learner.takes_steps else 1.0, seed))

@@ -18,8 +18,9 @@ _MAX_HIDDEN = 1 << 16
 class Hyperparameters:
     """The estimators' further keywords, and the flags of `gfnn train`.
 
-    None keeps a model's own value. On "auto", a value applies to every network that has such a
-    part, and not to the forests.
+    None keeps a model's own value. On "auto", a value applies to each of the three networks.
+    "sgc" and "logreg" are solved, so `learning_rate`, `patience` and `batch_size` do not change
+    them. "quick" takes no step, and so meets any bound on `epochs`.
 
     Args:
         filter: Another filter for "gfnn-low", "gfnn-high", "sgc" or "gcn", or its text.
@@ -31,8 +32,8 @@ class Hyperparameters:
         dropout: The share of the hidden units that are dropped in training.
         input_dropout: The share of the features that are dropped in training.
         learning_rate: Adam's step size.
-        weight_decay: Adam's L2 penalty.
-        epochs: The most passes over the training nodes.
+        weight_decay: The L2 penalty.
+        epochs: The most passes over the training nodes, or steps of a solver.
         patience: How many epochs to wait for a better validation score.
         batch_size: The number of training nodes in a step.
     """
@@ -46,7 +47,7 @@ class Hyperparameters:
     dropout: float | None = option("Share of hidden units dropped.")
     input_dropout: float | None = option("Share of features dropped.")
     learning_rate: float | None = option("Adam's step size.")
-    weight_decay: float | None = option("Adam's L2 penalty.")
+    weight_decay: float | None = option("The L2 penalty.")
     epochs: int | None = option("The most epochs.")
     patience: int | None = option("Epochs to wait for better validation.")
     batch_size: int | None = option("Training nodes in a step.")

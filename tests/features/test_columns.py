@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from gfnn_fast import Graph
 from gfnn_fast.features.columns import Directions, Lengths
-from gfnn_fast.features.compression import leading_directions, telling_columns
+from gfnn_fast.features.compression import highest, leading_directions, tellingness
 from gfnn_fast.features.scaling import FAR_KNEE, NEAR_KNEE, ColumnScaling, dense
 from tests.learning import cases
 
@@ -56,7 +56,7 @@ def test_the_leading_directions_hold_nearly_what_the_exact_ones_do(form):
     rng = np.random.default_rng(0)
     x = (5 + rng.standard_normal((400, 80)) / np.arange(1, 81) @ rng.random((80, 80))).astype("f4")
     basis, centred = leading_directions(form(x), 10), x - x.mean(axis=0, dtype=np.float64)
-    np.testing.assert_allclose(basis.T @ basis, np.eye(basis.shape[1]), atol=0.05)
+    np.testing.assert_allclose(basis.T @ basis, np.eye(10), atol=0.01)
     kept = np.square(centred @ np.linalg.qr(basis).Q).sum()
     assert kept > 0.99 * np.square(np.linalg.svdvals(centred)[:10]).sum()
 
@@ -78,4 +78,4 @@ def test_a_bump_and_a_rare_word_are_telling(form):
     x = rng.standard_normal((2000, 50)).astype("f4")
     x[:, 40] = rng.random(2000) < 0.02
     signal = np.column_stack([np.abs(x[:, 7]) > 1, 3 * x[:, 40]]).astype("f4")
-    assert set(telling_columns(form(x), signal, 2)) == {7, 40}
+    assert highest(tellingness(form(x), signal), 2).tolist() == [7, 40]

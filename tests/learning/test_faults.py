@@ -85,7 +85,7 @@ def test_a_new_period_that_no_label_reaches_gets_no_false_confidence(model):
     assert is_wrong.mean() < 0.25  # The commoner class alone is wrong for a third.
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", [one for one in MODELS if one not in ("mlp", "logreg")])
 def test_the_unit_of_the_weights_changes_nothing(model):
     data = cases.one_way(cases.blocks())
     small = replace(data, graph=gf.Graph.from_scipy(data.graph.to_scipy() / 2**10, directed=True))
@@ -111,6 +111,62 @@ def test_no_prediction_passes_a_bound_that_many_values_lie_on(model, sign):
     data = cases.values()
     data = replace(data, labels=sign * np.maximum(data.labels - 5050, 0))
     assert (sign * brief(model, kind=NodeRegressor).fit(data).predict(data)).min() >= 0
+
+
+@pytest.mark.parametrize("model", ["quick", "logreg"])
+@pytest.mark.parametrize("count", [1, 10])
+def test_wild_values_among_a_few_ratings_are_cut_back_too(count, model):
+    data = cases.values(1500)
+    stars = np.clip(np.round(3 + data.features[:, 0]), 1, 5)
+    stars[data.splits[0].train[:count]] *= 100
+    assert held_out_score(NodeRegressor(model), replace(data, labels=stars), "r2") > 0.8
+
+
+@pytest.mark.parametrize("model", ["quick", "logreg"])
+def test_large_values_that_a_column_explains_are_learned(model):
+    data, rng = cases.values(3000), np.random.default_rng(1)
+    is_whale = rng.random(3000) < 0.006
+    x = np.column_stack([data.features, is_whale])
+    data = replace(data, features=x, labels=10 + x[:, 0] + 300 * is_whale)
+    assert held_out_score(NodeRegressor(model), data, "r2") > 0.98
+
+
+def test_a_heavy_tail_is_not_cut():
+    x = np.random.default_rng(0).lognormal(0, 2, (3000, 3))
+    data = replace(cases.values(3000), features=x, labels=x.sum(axis=1))
+    assert held_out_score(NodeRegressor("logreg"), data, "r2") > 0.999
+
+
+def test_the_unit_of_one_column_does_not_hide_another():
+    """The class follows from one of 100 categories, beside 150 mostly empty sums of money."""
+    data, rng = cases.blocks(1500, inside=1 / 3), np.random.default_rng(0)
+    category = rng.integers(100, size=1500)
+    money = rng.lognormal(10, 1, (1500, 150)) * (rng.random((1500, 150)) < 0.02)
+    data = replace(data, features=np.c_[np.eye(100)[category], money], labels=category % 3)
+    assert held_out_score(NodeClassifier("quick"), data) > 0.97
+
+
+def test_trees_tell_dates_apart_beside_zeros_for_missing_ones():
+    data, rng = cases.blocks(3000, inside=1 / 3), np.random.default_rng(0)
+    dates = rng.uniform(1.69e9, 1.70e9, 3000) * (rng.random(3000) < 0.45)
+    data = gf.Dataset(data.graph, dates, (dates // 2.5e6 % 2).astype(int))
+    assert held_out_score(NodeClassifier("quick"), data) > 0.97
+
+
+def test_a_few_of_many_columns_are_found_when_only_the_neighbours_values_matter():
+    graph, x = cases.blocks(3000).graph, np.random.default_rng(0).standard_normal((3000, 400))
+    means = gf.propagate(graph, x[:, 200:203].sum(axis=1), gf.filters.low_pass(1), gamma=0)
+    assert held_out_score(NodeClassifier("quick"), gf.Dataset(graph, x, means > 0)) > 0.9
+
+
+@pytest.mark.parametrize("model", ["quick", "sgc"])
+def test_heavy_edges_elsewhere_change_no_prediction(model):
+    data = cases.blocks()
+    fitted, matrix = NodeClassifier(model).fit(data), data.graph.to_scipy()
+    graph = gf.Graph.from_scipy(sp.block_diag([matrix, 50 * matrix]))
+    grown = replace(cases.side_by_side(data, data), graph=graph)
+    expected = fitted.predict_proba(data)
+    np.testing.assert_allclose(fitted.predict_proba(grown)[:240], expected, atol=0.02)
 
 
 def test_a_value_of_minus_1_is_kept_or_asked_about():

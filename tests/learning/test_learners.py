@@ -53,7 +53,7 @@ def test_ridge_matches_scikit_learn_and_so_does_each_row_left_out(make):
     task, channels, x, others = task_of(make())
     fit, objective = Ridge(channels[1:]).fit(task, Effort()), task.objective
     x, others = (one[:, one.shape[1] // 2 :] for one in (x, others))
-    peer, signal = linear_model.Ridge(fit.notes["penalty"]), objective.signal(task.targets)
+    peer, signal = linear_model.Ridge(fit.settings["penalty"]), objective.signal(task.targets)
 
     def expected(rows, at):
         means = peer.fit(x[rows], signal[rows]).predict(at).reshape(len(at), -1)
@@ -98,7 +98,7 @@ def test_kernel_ridge_solves_nystroms_equations_on_centres_of_several_rows():
     rows = np.random.default_rng(0).permutation(len(x))[:120]
     centre = mapped[rows].mean(axis=0)
     mapped -= centre
-    system = mapped.T @ mapped + fit.notes["penalty"] * (among + 1e-3 * np.eye(40))
+    system = mapped.T @ mapped + fit.settings["penalty"] * (among + 1e-3 * np.eye(40))
     weights = np.linalg.solve(system, mapped.T @ task.deviations(slice(None)))
     expected = (rbf_kernel(others, centres, scale) - centre) @ weights + task.prior
     np.testing.assert_allclose(fit.learner.predict(task.val, task.objective), expected, atol=5e-3)

@@ -169,3 +169,18 @@ def test_each_estimator_loads_its_own_kind(path, tmp_path):
     saved = NodeRegressor(epochs=5).fit(data := cases.values())
     saved.save(tmp_path / "m")
     assert np.array_equal(NodeRegressor.load(tmp_path / "m").predict(data), saved.predict(data))
+
+
+def test_the_stored_components_do_not_span_the_rows_of_a_small_graph():
+    x = np.random.default_rng(0).standard_normal((240, 600))
+    model = NodeClassifier("quick").fit(
+        gf.Dataset(DATA.graph, x + DATA.labels[:, None], DATA.labels)
+    )
+    sources = {one.source for member in model.fitted.model.members for one in member.channels}
+    (basis,) = (one.basis for one in sources if one.name == "directions")
+    assert basis.shape == (600, 120)
+
+
+def test_a_fitted_model_can_be_pickled():
+    model = cases.with_every_candidate(DATA)
+    assert np.array_equal(pickle.loads(pickle.dumps(model)).predict(DATA), model.predict(DATA))

@@ -38,9 +38,9 @@ def words(width, fill):
     return replace(BASE, features=x, splits=[split(500, 300)])
 
 
-@pytest.mark.parametrize("width", [32, 64, 256])
+@pytest.mark.parametrize("width", [32, 64, 128, 256])
 def test_columns(width):
-    """Columns are screened from 32 and from 64 on, and are compressed from 256 on."""
+    """Columns are screened from 32, 64 and 128 on, and are compressed from 256 on."""
     check([words(width, 0.05), words(width + 1, 0.05)])
 
 
@@ -48,6 +48,16 @@ def test_columns(width):
 def test_columns_of_a_named_model(model, width, monkeypatch):
     monkeypatch.setattr(named, "_CHEAP_TRAINING_CELLS", 500 * 300)
     check([words(width, 0.02), words(width + 1, 0.02)], model, epochs=20, least=0.7)
+
+
+@pytest.mark.parametrize(("model", "width"), [("quick", 256), ("logreg", 300)])
+def test_dense_columns_with_one_loud_common_factor(model, width, monkeypatch):
+    monkeypatch.setattr(named, "_LINEAR_WIDTH", 100)
+    monkeypatch.setattr(named, "_MOST_LINEAR_WIDTH", 300)
+    rng = np.random.default_rng(0)
+    common, faint = rng.standard_normal((2, NODES, 1))
+    x = common + 0.02 * faint * rng.choice([-1, 1], 301) + 0.06 * rng.standard_normal((NODES, 301))
+    check([gf.Dataset(BASE.graph, x[:, :n], faint > 0) for n in (width, width + 1)], model)
 
 
 @pytest.mark.parametrize("model", ["quick", "sgc"])

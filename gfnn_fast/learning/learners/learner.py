@@ -1,7 +1,9 @@
 """The type of every learner."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -28,8 +30,9 @@ class Fit(NamedTuple):
     """A learner with its state, and what the report should say about it."""
 
     learner: "Learner"
-    notes: dict[str, Any]
+    settings: dict[str, Any]
     held: Array | None = None  # Its outputs for the task's held rows, each made without that row.
+    outcome: Mapping[str, Any] = MappingProxyType({})  # Such as the number of epochs that it took.
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +62,10 @@ class Learner(ABC):
 
     @property
     def inputs(self) -> tuple[Channel, ...]:
-        """All that it reads: its channels, and any that it filters for itself."""
+        """All that it reads: its channels, and any that it filters for itself.
+
+        A candidate that reads nothing is left out.
+        """
         return self.channels
 
     @property

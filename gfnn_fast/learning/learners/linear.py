@@ -80,7 +80,7 @@ class Logistic(RowLearner):
             blocks = self._blocks(task, rows)
             weights, steps = self._solved(task, covariance, blocks, penalty, weights)
         state = {"weights": weights[:-1], "bias": weights[-1]}
-        return Fit(replace(self, state=state), {"weight_decay": penalty, "epochs": steps})
+        return Fit(replace(self, state=state), {"weight_decay": penalty}, outcome={"epochs": steps})
 
     def outputs(self, x: Array, objective: Objective) -> Array:
         return np.asarray(x @ self.state["weights"] + self.state["bias"])

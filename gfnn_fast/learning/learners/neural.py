@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gfnn_fast.features.bank import View
+from gfnn_fast.features.bank import View, total_width
 from gfnn_fast.features.workspace import Array
 from gfnn_fast.learning.learners.learner import Effort, Fit, Learner
 from gfnn_fast.learning.nn.loop import Lesson, Rows, train
@@ -44,7 +44,7 @@ class Network(Learner):
             outcome = train(network, self.lesson(task, effort), settings, effort.advance)
         state = {name: x.cpu().numpy() for name, x in network.state_dict().items()}
         notes = {"epochs": outcome.epochs, "best_epoch": outcome.best_epoch}
-        return Fit(replace(self, state=state), {"settings": asdict(settings), **notes})
+        return Fit(replace(self, state=state), asdict(settings), outcome=notes)
 
     @contextmanager
     def running(self, view: View, objective: Objective) -> Iterator[Any]:
@@ -73,7 +73,7 @@ class RowNetwork(Network):
 
     def cost(self, objective: Objective) -> float:
         hidden, layers = self.settings.hidden, self.settings.layers
-        width = sum(one.source.width for one in self.channels)
+        width = total_width(self.channels)
         return (
             3
             * self.settings.epochs
@@ -82,7 +82,7 @@ class RowNetwork(Network):
         )
 
     def build(self, outputs: int) -> nn.Module:
-        return Perceptron(sum(one.source.width for one in self.channels), outputs, self.settings)
+        return Perceptron(total_width(self.channels), outputs, self.settings)
 
     def lesson(self, task: Task, effort: Effort) -> Lesson:
         rows = task.sample(effort.rows) if effort.rows < len(task.train) else None

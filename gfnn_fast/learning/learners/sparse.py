@@ -70,6 +70,12 @@ class ColumnRidge(Learner):
         return self.columns.apply(scene.features, scene.rows[nodes], FAR_KNEE)
 
 
+class _Adjacency(Degrees):
+    """It only names the input of `NeighbourRidge` in a report."""
+
+    name = "neighbours"
+
+
 @dataclass(frozen=True, eq=False)
 class NeighbourRidge(Learner):
     """Ridge regression on who a node's neighbours are: its row of the adjacency matrix.
@@ -85,7 +91,7 @@ class NeighbourRidge(Learner):
 
     @property
     def inputs(self) -> tuple[Channel, ...]:
-        return (Channel(Degrees(), Hop(low_pass(1), gamma=0, along=self.along)),)
+        return (Channel(_Adjacency(), Hop(low_pass(0), along=self.along)),)
 
     @property
     def reads_labels(self) -> bool:

@@ -14,7 +14,7 @@ from sklearn.tree import ExtraTreeRegressor
 
 from gfnn_fast._support.blas import single_threaded_openmp
 from gfnn_fast._support.features import row_blocks
-from gfnn_fast.features.compression import telling_columns
+from gfnn_fast.features.compression import highest, tellingness
 from gfnn_fast.features.scaling import inverse, moments
 from gfnn_fast.features.workspace import Array
 from gfnn_fast.learning.learners.learner import Effort, Fit, RowLearner
@@ -26,7 +26,7 @@ LEAST_LEAF_ROWS = 3
 _ROUNDS, _BOOSTED_LEAVES = (10, 200), 16
 _DISTANCE, _LONGEST_STEP = 10.0, 0.4  # The learning rates of all rounds add up to the first.
 _TREE_ROWS, _OUTPUTS_OF_EQUAL_COST, _FOREST_LEAVES = 4000, 20, 256
-_GRID = 256  # Points to a standard deviation.
+_GRID = 8192  # Points to a standard deviation.
 _SCREENING_CELLS = 1 << 19
 # These take as long as so many multiply-adds, for each cell.
 _COST_OF_BINNING, _COST_OF_A_HISTOGRAM, _COST_OF_HOLDING = 3000, 20, 4000
@@ -61,7 +61,9 @@ class Trees(RowLearner):
         some = task.sample(_SCREENING_CELLS / max(self.width, 1))
         x = task.train.joined(self.channels, some)
         deviations = moments(x)[1]
-        kept = telling_columns(x * inverse(deviations), task.deviations(some), self.most_columns)
+        kept = highest(
+            tellingness(x * inverse(deviations), task.deviations(some)), self.most_columns
+        )
         # Trees grow on a grid and cut between its points, or they would split equal values that
         # rounding has set apart, and the order of the nodes could change a prediction.
         step = np.where(deviations > 0, deviations, 1)[kept] / np.float32(_GRID)

@@ -78,7 +78,7 @@ def write(path: Path, fitted: Fitted, options: dict[str, Any]) -> None:
         "options": options,
         "report": fitted.report | {"stored_labels": 0},
     }
-    text = json.dumps(description, allow_nan=False)
+    text = json.dumps(description, allow_nan=False, default=np.generic.item)
     metadata = {"format": FORMAT, "version": str(VERSION), "model": text}
     content = safetensors.numpy.save(tensors, metadata | {"sha256": _checksum(text, tensors)})
     with atomic_path(path) as temporary:

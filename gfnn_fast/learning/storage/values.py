@@ -35,7 +35,7 @@ class Writer:
             return {"encoding": value.to_json()}
         if isinstance(value, dict):
             return {"pairs": [[self.write(key), self.write(x)] for key, x in value.items()]}
-        if isinstance(value, tuple):
+        if isinstance(value, (tuple, list)):
             return [self.write(one) for one in value]
         if not (isinstance(value, np.ndarray) or is_dataclass(value)):
             return value.item() if isinstance(value, np.generic) else value
@@ -59,9 +59,11 @@ class Reader:
     def __init__(
         self, objects: list[dict[str, Any]], tensors: dict[str, Array], classes: Iterable[type]
     ) -> None:
-        known, waiting = {}, list(classes)
+        known, waiting = dict[str, type](), list(classes)
         for one in waiting:
-            known[one.__name__] = one
+            # Another class that happens to have the name of one of ours does not replace it.
+            if one.__name__ not in known or one.__module__.startswith("gfnn_fast."):
+                known[one.__name__] = one
             waiting += one.__subclasses__()
         self._tensors, self._objects = tensors, list[Any]()
         for stored in objects:
