@@ -67,6 +67,7 @@ def solved(menu: Menu, objective: Objective) -> Iterator[Candidate]:
         name = _WAY_NAMES[way] if len(menu.ways) > 1 else ""
         near = menu.near[place : place + 1]
         yield Candidate(f"{name}near kernel", KernelRidge(near, landmarks=400, sharpness=3))
+        yield Candidate(f"{name}near forest", Forest(near))
         if menu.labels:
             against = menu.ways[-1 - place]
             yield Candidate(f"{name}neighbours", NeighbourRidge(along=way, against=against))

@@ -104,14 +104,12 @@ class Task:
     def after_held(self, targets: Array) -> Array:
         return np.concatenate([self.targets[: self.held], targets])
 
-    def misfit(
-        self, of_judges: Array, of_held: Array | None = None, outputs: slice | Array = slice(None)
-    ) -> float:
+    def misfit(self, of_judges: Array, of_held: Array | None = None) -> float:
         """The squared error of deviations that a learner fitted, once they have their best size."""
         fitted, targets = of_judges, self.val_targets[: len(of_judges)]
         if of_held is not None:
             fitted, targets = np.concatenate([of_held, fitted]), self.after_held(targets)
-        wanted = (self.objective.signal(targets) - self.prior)[:, outputs]
+        wanted = self.objective.signal(targets) - self.prior
         agreement = max(float(np.sum(fitted * wanted, dtype=np.float64)), 0)
         size = float(np.square(fitted, dtype=np.float64).sum()) or 1.0
         return float(np.square(wanted, dtype=np.float64).sum() - agreement**2 / size)

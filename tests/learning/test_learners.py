@@ -130,7 +130,7 @@ def test_ridge_on_the_neighbours_matches_the_dense_dual_fold_by_fold(ways):
     for node in range(0, 240, 7):
         shown = known.where(known.folds != known.folds_of(np.array([node])))
         x, signal = rows[shown.positions], shown.signal.toarray()
-        dual = np.linalg.solve(x @ x.T + 0.3 * np.eye(len(x)), signal - signal.mean(axis=0))
+        dual = np.linalg.solve(x @ x.T + 0.5 * np.eye(len(x)), signal - signal.mean(axis=0))
         np.testing.assert_allclose(ours[node], rows[node] @ x.T @ dual + signal.mean(0), atol=1e-3)
 
 

@@ -76,11 +76,9 @@ def test_labels(sizes):
     check([replace(BASE, splits=[split(*one)]) for one in sizes])
 
 
-@pytest.mark.parametrize("classes", [2, 4, 24, 48])
+@pytest.mark.parametrize("classes", [2, 24, 48])
 def test_classes(classes):
-    """Two classes have a loss of their own, 4 decide the neighbours' steps, 24 get the fewest
-    rounds of boosting, and more than 48 are sketched. The further class is a small one.
-    """
+    """Two classes have one tree a round, 24 the fewest rounds, and over 48 are sketched."""
     data = cases.blocks(NODES, classes, inside=0.9, degree=10, width=3)
     more = np.where(np.arange(NODES) % 200 == 0, classes, data.labels)
     check([gf.Dataset(data.graph, data.features, y, data.splits) for y in (data.labels, more)])

@@ -10,7 +10,7 @@ import scipy.linalg
 from gfnn_fast.features.workspace import Array
 from gfnn_fast.learning.task import Task
 
-_FIRST_JITTER, _PATIENCE = 1e-5, 2
+_FIRST_JITTER, _PATIENCE = 1e-5, 3
 _LEAST_FREEDOM = 1e-3  # A row that is fitted exactly would divide by zero when it is left out.
 
 _Item = TypeVar("_Item")
@@ -81,20 +81,15 @@ def downhill(tried: Callable[[float], tuple[float, _Item]], values: Sequence[flo
     return best[1]
 
 
-def conjugate_gradients(
-    times: Callable[[Array], Array], right: Array
-) -> Iterator[tuple[Array, Array]]:
-    """Ever better solutions of times(x) = right, for each column apart. `times` is positive.
-
-    It may return further rows, which are linear in x too. Each solution comes with its own.
-    """
+def conjugate_gradients(times: Callable[[Array], Array], right: Array) -> Iterator[Array]:
+    """Ever better solutions of times(x) = right, for each column apart. `times` is positive."""
     solution, residual, direction = np.zeros_like(right), right.copy(), right.copy()
-    size, further = _column_dots(residual, residual), np.zeros(1, right.dtype)
+    size = _column_dots(residual, residual)
     while True:
-        product, others = np.split(times(direction), [len(right)])
+        product = times(direction)
         step = _ratio(size, _column_dots(direction, product))
-        solution, further = solution + step * direction, further + step * others
-        yield solution, further
+        solution = solution + step * direction
+        yield solution
         residual -= step * product
         size, before = _column_dots(residual, residual), size
         direction = residual + _ratio(size, before) * direction

@@ -1,6 +1,5 @@
 """Ridge regression on matrices that are too wide for a Gram matrix, by conjugate gradients."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -22,8 +21,8 @@ from gfnn_fast.learning.learners.least_squares import conjugate_gradients, stopp
 from gfnn_fast.learning.objectives import Objective
 from gfnn_fast.learning.task import Task
 
-_MOST_STEPS, _DECIDING_OUTPUTS = 40, 4
-_PENALTY = 0.3  # A row of the adjacency matrix has a squared length of 1.
+_MOST_STEPS, _FEWEST_AT_ONCE = 40, 4
+_PENALTY = 0.5  # A row of the adjacency matrix has a squared length of 1.
 _MOST_BYTES, _BYTES_PER_CELL = 1 << 28, 40  # For the outputs that are solved at one time.
 _COST_OF_AN_ENTRY = 6000  # The rows are held in memory, and each step reads them twice.
 
@@ -53,7 +52,7 @@ class ColumnRidge(Learner):
         def times(weights: Array) -> Array:
             return np.asarray(x.T @ (x @ weights - mean @ weights))
 
-        path = (one for one, _ in conjugate_gradients(times, x.T @ (wanted - wanted.mean(axis=0))))
+        path = conjugate_gradients(times, x.T @ (wanted - wanted.mean(axis=0)))
         steps, weights = stopped(path, lambda w: task.misfit(judges @ w - mean @ w), _MOST_STEPS)
         state = {"weights": weights, "offset": mean @ weights, "prior": task.prior}
         return Fit(replace(self, state=state), {"steps": steps})
@@ -87,7 +86,7 @@ class NeighbourRidge(Learner):
 
     along: Along = "in"
     against: Along = "in"  # The reverse of those edges.
-    steps: int = 12  # Fitting may lower this.
+    steps: int = 10
 
     @property
     def inputs(self) -> tuple[Channel, ...]:
@@ -104,14 +103,7 @@ class NeighbourRidge(Learner):
         return 0
 
     def fit(self, task: Task, effort: Effort) -> Fit:
-        """Stopping early acts as a further penalty. A few of the outputs decide when."""
-        view, known = task.judges, task.judges.scene.labels
-        assert known is not None
-        chosen = np.argsort(-task.prior, kind="stable")[:_DECIDING_OUTPUTS]
-        signal = dense(known.signal[:, chosen])
-        path = self._path(view.scene, known.positions, signal - signal.mean(axis=0), view.nodes)
-        steps, _ = stopped(path, lambda fitted: task.misfit(fitted, outputs=chosen), self.steps)
-        return Fit(replace(self, steps=steps), {"steps": steps})
+        return Fit(self, {"penalty": _PENALTY, "steps": self.steps})
 
     def predict(self, view: View, objective: Objective) -> Array:
         scene, known = view.scene, view.scene.labels
@@ -120,40 +112,35 @@ class NeighbourRidge(Learner):
         if known is None:
             return result
         room = min(_MOST_BYTES, (scene.workspace.memory or np.inf) / 4)
-        at_once = max(int(room / _BYTES_PER_CELL / (len(known) + len(view))), _DECIDING_OUTPUTS)
+        at_once = max(int(room / _BYTES_PER_CELL / (len(known) + len(view))), _FEWEST_AT_ONCE)
         for labels, chosen in known.groups(view.nodes):
             if labels is None:
                 continue
             for part in blocks(objective.width, at_once):
                 signal = dense(labels.signal[:, part])
                 prior = signal.mean(axis=0)
-                path = self._path(scene, labels.positions, signal - prior, view.nodes[chosen])
-                fitted = next(islice(path, self.steps - 1, None))
+                fitted = self._solved(scene, labels.positions, signal - prior, view.nodes[chosen])
                 result[chosen, part] = objective.from_deviations(fitted, prior)
         return result
 
-    def _path(self, scene: Scene, known: Array, wanted: Array, nodes: Array) -> Iterator[Array]:
-        """The deviations that each step fits for `nodes`, none of which is among the `known`."""
+    def _solved(self, scene: Scene, known: Array, wanted: Array, nodes: Array) -> Array:
+        """The deviations that are fitted for `nodes`, none of which is among the `known`."""
         count, width = scene.graph.num_nodes, wanted.shape[1]
         seeds, shared = (scene.workspace.empty(count, width) for _ in range(2))
         there, back = (Hop(low_pass(1), gamma=0, along=way) for way in (self.against, self.along))
         # A hop takes the mean over the neighbours, so the degrees turn it into their sum.
         first, second = (scene.edges(one.along).degrees / scene.unit for one in (there, back))
-        scales, rows = (
-            inverse(row_lengths_of(scene.edges(self.along), scene.unit)),
-            np.r_[known, nodes],
-        )
-        on_known, to_sums, on_rows = (
-            x.astype(np.float32)[:, None] for x in (scales[known], first, (scales * second)[rows])
+        scales = inverse(row_lengths_of(scene.edges(self.along), scene.unit))
+        before, between, after = (
+            x.astype(np.float32)[:, None] for x in (scales[known], first, scales * second)
         )
         seeds[:] = 0
 
-        def times(dual: Array) -> Array:
-            seeds[known], result = dual * on_known, np.empty((len(rows), width), np.float32)
+        def likeness_times(dual: Array, rows: Array) -> Array:
+            seeds[known], result = dual * before, np.empty((len(rows), width), np.float32)
             scene.filter(seeds, [there], None, [shared])
-            scene.filter(np.multiply(shared, to_sums, out=shared), [back], rows, [result])
-            result *= on_rows
-            result[: len(known)] += _PENALTY * dual
-            return result
+            scene.filter(np.multiply(shared, between, out=shared), [back], rows, [result])
+            return np.asarray(np.multiply(result, after[rows], out=result))
 
-        return (further for _, further in conjugate_gradients(times, wanted))
+        path = conjugate_gradients(lambda x: likeness_times(x, known) + _PENALTY * x, wanted)
+        return likeness_times(next(islice(path, self.steps - 1, None)), nodes)
