@@ -33,7 +33,7 @@ _HOPS = {
 _LINEAR = ("sgc", "logreg")
 _GCN = Settings(
     hidden=16, activation="relu", dropout=0.5, input_dropout=0.5, weight_decay=5e-4, epochs=200,
-    patience=200, epochs_per_check=5,
+    patience=200, epochs_per_check=10,
 )  # fmt: skip
 
 # Wide features are compressed to about so many columns. A network takes them whole, as its paper

@@ -312,7 +312,8 @@ def test_the_command_reads_with_the_direction_of_training(directed, edges, tmp_p
         "nodes.csv", [["id", "a", "b"], *([n, *x] for n, x in enumerate(data.features))]
     )
     graph = data.graph if directed else data.graph.undirected()
-    data = gf.Dataset(graph, data.features, data.labels + 0.5)
+    x = data.features.astype(np.float32)  # That is what a table gives, and trees can tell.
+    data = gf.Dataset(graph, x, data.labels + 0.5)
     model = NodeRegressor(epochs=10).fit(data)
     model.save("m")
     files = ["--edges", edges, "--nodes", "nodes.csv"]

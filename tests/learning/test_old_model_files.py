@@ -1,4 +1,4 @@
-"""Model files of earlier formats. They are never made again, since users hold others like them."""
+"""Model files of every format. They are never made again, since users hold others like them."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from safetensors import safe_open
 import gfnn_fast as gf
 from gfnn_fast.learning import NodeClassifier, NodeRegressor
 
-FIRST, SECOND, THIRD = (Path(__file__).with_name(f"format-{number}") for number in (1, 2, 3))
+FIRST, SECOND, THIRD, FOURTH = (Path(__file__).with_name(f"format-{n}") for n in (1, 2, 3, 4))
 # Between them, these blend every kind of member, read every source and use every scaling.
 SAMPLES = ["directed", "values", "words", "wide", "no-features", "rare", "many-labels"]
 SAMPLES += ["gfnn", "sgc", "gcn", "logreg"]
@@ -88,3 +88,10 @@ def check_sample(path, tmp_path):
 def test_files_of_format_3_predict_as_they_did(name, tmp_path):
     assert opened(THIRD / f"{name}.safetensors")[1]["version"] == "3"
     check_sample(THIRD / f"{name}.npz", tmp_path)
+
+
+@pytest.mark.parametrize("name", ["words", "values", "many-labels", "sgc", "gcn"])
+def test_files_of_format_4_predict_as_they_did(name, tmp_path):
+    """They hold every class of learner and source, whose names and fields are the format."""
+    assert opened(FOURTH / f"{name}.safetensors")[1]["version"] == "4"
+    check_sample(FOURTH / f"{name}.npz", tmp_path)
