@@ -42,7 +42,9 @@ _NETWORK_WIDTH, _LINEAR_WIDTH, _MOST_LINEAR_WIDTH = 256, 512, 2048
 _CHEAP_TRAINING_CELLS, _CHEAP_CELLS = 1 << 20, 1 << 24
 _SAMPLE_ROWS = 1024
 _PAPER_LENGTH = 0.25  # A row of unit sum is about this long in the graphs that the papers tuned on.
-_LENGTH_SHARE = 0.2  # Beside the other columns, the size of the columns that hold a row's length.
+# Beside the other columns, the size of those that hold a row's length. It is the first with the
+# paper's number of labels, which cannot tell much noise from signal, and grows to the second.
+_LENGTH_SHARES = 0.1, 0.2
 
 # The measured bytes that a GCN's step holds, with its copies for dropout and for the gradients.
 _BYTES_PER_UNIT, _BYTES_PER_CELL, _BYTES_PER_SPARSE_ENTRY = 24, 20, 128
@@ -88,16 +90,18 @@ def _sources(problem: Problem, model: str) -> list[Source]:
     if source.centre is not None and source.basis is None:
         sample = dense(sample) - source.centre
     length = float(np.sqrt(np.mean(row_lengths(sample) ** 2))) or 1.0
+    plenty = (len(problem.targets) / PAPER_ROWS) ** 0.5
+    share = float(np.clip(_LENGTH_SHARES[0] * plenty, *_LENGTH_SHARES))
     if is_words:
         # Long documents get short rows, and more labels call for less decay. A factor mends both.
-        wanted = max(_PAPER_LENGTH * (len(problem.targets) / PAPER_ROWS) ** 0.5, length)
+        wanted = max(_PAPER_LENGTH * plenty, length)
         wanted = min(wanted, source.width**0.5)
-        lengths = Lengths.fit(columns, features, rows, _LENGTH_SHARE * wanted)
+        lengths = Lengths.fit(columns, features, rows, share * wanted)
         return [replace(source, gain=wanted / length), lengths]
     source = replace(source, gain=columns.cells**0.5 / length)
     if source.basis is None and 2 * columns.entries > columns.width:
         return [source]
-    return [source, Lengths.fit(columns, features, rows, _LENGTH_SHARE * source.width**0.5)]
+    return [source, Lengths.fit(columns, features, rows, share * source.width**0.5)]
 
 
 def _width(problem: Problem, model: str, columns: ColumnScaling) -> int:
