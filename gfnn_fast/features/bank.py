@@ -48,6 +48,10 @@ class View:
         bank = {channel: x[part] for channel, x in self.bank.items()}
         return replace(self, nodes=self.nodes[part], bank=bank)
 
+    def at(self, nodes: Array, channels: Iterable[Channel]) -> "View":
+        """Other nodes of the same scene, with some of the channels."""
+        return View.of(self.scene, nodes, {one: self.scaling[one] for one in channels})
+
     def given(self, labels: KnownLabels | None) -> "View":
         """The same nodes when other labels are known."""
         changed = {one: self.scaling[one] for one in self.bank if one.source.reads_labels}

@@ -33,7 +33,7 @@ _ROWS_PER_COMPONENT = 2  # As many components as rows would span those rows, and
 
 @dataclass(frozen=True, eq=False)
 class Columns(Signal):
-    """The scaled columns, compressed to `basis` if they have one, times `gain` and less `centre`.
+    """The scaled columns, compressed to `basis` if they have one, less `centre` and times `gain`.
 
     Without a basis or a centre, sparse columns stay sparse.
     """
@@ -46,9 +46,6 @@ class Columns(Signal):
     name = "columns"
     knee: ClassVar[float] = NEAR_KNEE
     row_norm: ClassVar[int | None] = None  # The norm in which each row gets a length of 1.
-    # Whether compressed columns are turned at random, so that all vary alike. Adam takes steps of
-    # one size in every column, which would make the faintest components as loud as the first.
-    is_mixed: ClassVar[bool] = True
 
     @classmethod
     def fit(cls, columns: ColumnScaling, features: Features, rows: Array, width: int) -> Self:
@@ -56,7 +53,9 @@ class Columns(Signal):
         sample = cls(columns).sample(features, rows)
         count = min(width, max(sample.shape[0] // _ROWS_PER_COMPONENT, 1))
         basis = None if columns.width <= width else leading_directions(sample, count)
-        if basis is not None and cls.is_mixed:
+        if basis is not None:
+            # The components are turned at random, so that all vary alike. Adam takes steps of one
+            # size in every column, which would make the faintest as loud as the first.
             draws = np.random.default_rng(0).standard_normal((basis.shape[1],) * 2, np.float32)
             basis = basis @ np.linalg.qr(draws).Q
         mean = np.asarray(sample.mean(axis=0), np.float32)

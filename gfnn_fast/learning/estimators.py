@@ -91,11 +91,9 @@ class Estimator:
             progress: True for a bar on standard error, or a function that takes the fraction done.
         """
         trainable = self.trainable(data)
+        is_own = isinstance(split, Split) and split not in data.splits
         if not isinstance(split, Split):
             split = trainable.splits[whole_number(split, "split", most=len(trainable.splits) - 1)]
-            is_own = False
-        else:
-            is_own = split not in data.splits
         with reporting(progress, f"Training {self.model}") as advance:
             plan = self.plan(trainable, split)
             advance(FILTERING_SHARE)

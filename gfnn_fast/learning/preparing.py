@@ -1,9 +1,9 @@
 """From a split to a task: which nodes training sees, and their bank. No seed plays a part."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,7 @@ class Problem:
     data: Dataset
     split: Split
     workspace: Workspace
+    _labelled: dict[Scene, Scene] = field(default_factory=dict, init=False)
 
     @cached_property
     def objective(self) -> Objective:
@@ -65,16 +66,22 @@ class Problem:
     @cached_property
     def prior(self) -> Array:
         """The mean signal of the training nodes."""
-        return np.asarray(self.objective.sparse_signal(self.targets).mean(axis=0), np.float32)
+        return np.asarray(self._signal.mean(axis=0), np.float32)
+
+    @cached_property
+    def _signal(self) -> Any:
+        return self.objective.sparse_signal(self.targets)
 
     def _scene(self, graph: Graph, rows: Array) -> Scene:
         return Scene(graph, self.data.features, rows, None, self.workspace, typical_weight(graph))
 
     def labelled(self, scene: Scene) -> Scene:
         """One of the two scenes, with the training labels known."""
-        positions = np.searchsorted(scene.rows, self.split.train)
-        signal = self.objective.sparse_signal(self.targets)
-        return replace(scene, labels=KnownLabels.on(scene.graph, positions, signal))
+        if scene not in self._labelled:
+            positions = np.searchsorted(scene.rows, self.split.train)
+            known = KnownLabels.on(scene.graph, positions, self._signal)
+            self._labelled[scene] = replace(scene, labels=known)
+        return self._labelled[scene]
 
     def task(
         self, channels: Collection[Channel], with_labels: bool, sizes: Sizes, scored: Array

@@ -60,7 +60,7 @@ class Corrected(Learner):
         scene, known, plain = view.scene, view.scene.labels, self.plain.predict(view, objective)
         if known is None:
             return plain, np.zeros((len(view), len(self.hops)), np.float32)
-        labelled = View.of(scene, known.positions, {c: view.scaling[c] for c in self.channels})
+        labelled = view.at(known.positions, self.channels)
         errors = dense(known.signal) - self.plain.predict(labelled, objective)
         return plain, np.hstack(
             [mean_of_labels(scene, errors, one, view.nodes) for one in self.hops]

@@ -66,7 +66,7 @@ class Residual(Network):
     def predict(self, view: View, objective: Objective) -> Array:
         known = view.scene.labels if self.uses_labels else None
         result = view.scene.workspace.empty(len(view), objective.width)
-        everyone = self._own(view, np.arange(view.scene.graph.num_nodes))
+        everyone = view.at(np.arange(view.scene.graph.num_nodes), self.channels)
         groups = known.groups(view.nodes) if known else [(None, np.arange(len(view)))]
         with self.running(view, objective) as network:
             for labels, chosen in groups:
@@ -102,9 +102,6 @@ class Residual(Network):
                 state[part] += apply(lambda *x, layer=layer: network.update(layer, *x), *rows)
         return state
 
-    def _own(self, view: View, nodes: Array) -> View:
-        return View.of(view.scene, nodes, {one: view.scaling[one] for one in self.channels})
-
     def _on_a_patch(self, view: View) -> tuple[Rows, Array]:
         """Those of the view's nodes that lie in a patch around some of them, and their places."""
         scene = view.scene
@@ -115,7 +112,7 @@ class Residual(Network):
         inside = np.searchsorted(nodes, view.nodes[places])
         part = replace(scene, graph=_thinned(scene.graph.subgraph(nodes)))
         graphs = [part.edges(way) for way in self.ways]
-        x = tensor(self._gained(self._own(view, nodes).joined(self.channels)), view)
+        x = tensor(self._gained(view.at(nodes, self.channels).joined(self.channels)), view)
         known = scene.labels.among(nodes) if scene.labels and self.uses_labels else None
         positions = known.positions if known else np.empty(0, np.int64)
         signal = dense(known.signal) if known else np.empty((0, 1), np.float32)
