@@ -93,3 +93,10 @@ def spooled(folder: Path, dtype: DTypeLike, parts: Iterable[NDArray[Any]]) -> ND
     for part in parts:
         spool.append(part)
     return spool.finish()
+
+
+def collected(parts: Iterable[NDArray[Any]], dtype: DTypeLike, in_file: bool) -> NDArray[Any]:
+    """The parts end to end, in memory or in a scratch file."""
+    if in_file:
+        return spooled(temporary_folder(), dtype, parts)
+    return np.concatenate([np.empty(0, dtype), *parts], dtype=dtype)

@@ -36,7 +36,7 @@ def _sample(weights: Array) -> Array:
 def with_equal_weights(graph: Graph, weight: float) -> Graph:
     rows = graph.outgoing.adjacency._replace(weights=np.full(graph.indices.size, weight))
     ids = graph.contents.ids
-    return assemble(rows, graph.cleaning, ids, graph.reading, graph.is_directed, graph.sides)
+    return assemble(rows, graph.cleaning, ids, graph.reading, graph.is_directed, graph.types)
 
 
 def weight_statistics(graph: Graph, unit: float) -> Array:

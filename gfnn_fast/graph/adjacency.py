@@ -77,6 +77,13 @@ def transposed(adjacency: Adjacency) -> Adjacency:
     return Adjacency(*arrays)
 
 
+def both_ways(rows: Adjacency, directed: bool) -> tuple[Direction, Direction]:
+    """The incoming and the outgoing edges, from the latter. If symmetric, they are one object."""
+    outgoing = Direction.of(rows)
+    is_one_way = directed and find_flaw(rows) is not None
+    return Direction.of(transposed(rows)) if is_one_way else outgoing, outgoing
+
+
 def are_transposes(first: Adjacency, second: Adjacency) -> bool:
     """It is false, too, if a row of either is out of order."""
     return _native.are_transposes(first, second, threads_for_pass(first.indices.size))
@@ -92,13 +99,14 @@ def entry_rows(indptr: NDArray[np.int64]) -> NDArray[np.int32]:
     return np.arange(indptr.size - 1, dtype=np.int32).repeat(indptr[1:] - indptr[:-1])
 
 
-def as_csr(adjacency: Adjacency) -> "sp.csr_array[np.float64]":
-    """A copy as a SciPy matrix, with 32-bit indices where they suffice."""
+def as_csr(adjacency: Adjacency, columns: int | None = None) -> "sp.csr_array[np.float64]":
+    """A copy as a SciPy matrix, by default square, with 32-bit indices where they suffice."""
     indptr, indices, weights = adjacency
     index_type = np.int32 if indices.size < 2**31 else np.int64
     values = np.ones(indices.size) if weights is None else weights.copy()
     arrays: Any = values, indices.astype(index_type), indptr.astype(index_type)
-    return sp.csr_array(arrays, shape=(indptr.size - 1, indptr.size - 1))
+    rows = indptr.size - 1
+    return sp.csr_array(arrays, shape=(rows, rows if columns is None else columns))
 
 
 def checked_rows(

@@ -5,6 +5,7 @@ The table of contents comes last, so an array can be written before its length i
 
 import json
 import struct
+import sys
 import zlib
 from collections.abc import Iterable
 from typing import Any, BinaryIO
@@ -15,6 +16,8 @@ from numpy.typing import DTypeLike, NDArray
 MAGIC = b"gfnngraf"
 # The magic, the version, and the CRC-32 and the length of the table.
 HEADER = struct.Struct("<8sIIQ")
+
+POSITIVE = 5e-324, sys.float_info.max  # The range of a weight.
 
 _ALIGNMENT = 64
 _PIECE_BYTES = 1 << 20  # A piece stays in the cache from its checksum to its next use.
@@ -79,6 +82,13 @@ class Container:
         if checksum != place["crc32"]:
             raise ValueError(f"the checksum of the array {name!r} is wrong")
         return array
+
+    def read_starts(self, name: str, parts: int) -> NDArray[np.int64]:
+        """Where each part of another array starts, and where the last one ends."""
+        starts = self.read(name, np.int64, parts + 1)
+        if starts[0] != 0 or (starts[1:] < starts[:-1]).any():
+            raise ValueError(f"the array {name!r} does not rise from 0")
+        return starts
 
 
 def _pieces(array: NDArray[Any]) -> Iterable[NDArray[Any]]:

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -24,16 +23,16 @@ from gfnn_fast.graph.adjacency import (
     find_flaw,
 )
 from gfnn_fast.graph.building import Cleaning
-from gfnn_fast.graph.container import HEADER, MAGIC, Container, ContainerWriter
+from gfnn_fast.graph.container import HEADER, MAGIC, POSITIVE, Container, ContainerWriter
 from gfnn_fast.graph.ids import PackedText, checked_ids
 from gfnn_fast.graph.renumbering import Renumbering
+from gfnn_fast.graph.types import PLAIN, Types
+from gfnn_fast.graph.types_file import read_types, write_types
 
-VERSION = 2
+VERSION = 3
 
 # A smaller graph is renumbered in a moment, and its best plan is often tiled.
 LEAST_NODES_WITH_PLAN = 1 << 18
-
-_POSITIVE = 5e-324, sys.float_info.max
 
 
 class Origin(NamedTuple):
@@ -53,7 +52,7 @@ class Contents(NamedTuple):
     cleaning: Cleaning
     ids: NDArray[Any] | PackedText | None
     origin: Origin | None = None
-    sides: tuple[str, ...] = ()  # The names that the ids of a two-sided graph start with.
+    types: Types = PLAIN
 
     @property
     def directions(self) -> tuple[Direction, ...]:
@@ -65,14 +64,12 @@ class Contents(NamedTuple):
 
 def write(path: str | os.PathLike[str], contents: Contents) -> None:
     require_disk([(check_writable(path).parent, _least_bytes(contents))])
-    incoming, outgoing, is_directed, cleaning, ids, _, sides = contents
+    incoming, outgoing, is_directed, cleaning, ids, _, types = contents
     facts: dict[str, Any] = {
         "nodes": incoming.degrees.values.size,
         "directed": is_directed,
         "cleaning": asdict(cleaning),
     }
-    if sides:
-        facts["sides"] = sides
     with atomic_file(path) as file:
         writer = ContainerWriter(file)
         facts["in"] = _write_direction(writer, "in", incoming, outgoing)
@@ -85,12 +82,14 @@ def write(path: str | os.PathLike[str], contents: Contents) -> None:
             writer.add("id text", np.uint8, [ids.text])
         elif ids is not None:
             writer.add("ids", np.int64, [ids])
+        facts |= write_types(writer, types)
         writer.finish(VERSION, facts)
 
 
 def _least_bytes(contents: Contents) -> int:
     """The size of the file, without its ids."""
-    total = 0
+    table = contents.types.table
+    total = table.nbytes if table else 0
     for direction in contents.directions:
         indptr, indices, weights = direction.adjacency
         total += 2 * indptr.nbytes + indices.nbytes * (1 if weights is None else 3)
@@ -141,7 +140,7 @@ def read(path: str | os.PathLike[str]) -> Contents:
             adjacency, names = format_1.parse(content)
             both, ids = Direction.of(adjacency), checked_ids(names, adjacency.indptr.size - 1)
             return Contents(both, both, False, Cleaning(), ids, origin)
-        return _parse(Container(content), origin)
+        return _parse(Container(content), origin, version)
 
 
 def is_graph_file(path: Path) -> bool:
@@ -180,7 +179,7 @@ def _blaming(path: str | os.PathLike[str]) -> Iterator[None]:
         raise ValueError(f"{path} is damaged: {cause}") from None
 
 
-def _parse(container: Container, origin: Origin) -> Contents:
+def _parse(container: Container, origin: Origin, version: int) -> Contents:
     facts, nodes = container.facts, container.facts["nodes"]
     if not 0 <= nodes <= MAX_NODES:
         raise ValueError("its number of nodes is out of range")
@@ -196,20 +195,22 @@ def _parse(container: Container, origin: Origin) -> Contents:
     if "ids" in container:
         ids = container.read("ids", np.int64, nodes)
     elif "id starts" in container:
-        starts = _read_starts(container, "id starts", nodes)
+        starts = container.read_starts("id starts", nodes)
         ids = PackedText(starts, container.read("id text", np.uint8, starts[-1]))
     cleaning = Cleaning(**facts["cleaning"])
-    sides = tuple(map(str, facts.get("sides", ())))
-    return Contents(incoming, outgoing, bool(facts["directed"]), cleaning, ids, origin, sides)
+    if ("types" in facts) != (version > 2):  # Format 2 lacks only these.
+        raise ValueError("its table does not match its version")
+    types = read_types(container, nodes) if version > 2 else PLAIN
+    return Contents(incoming, outgoing, bool(facts["directed"]), cleaning, ids, origin, types)
 
 
 def _read_direction(container: Container, name: str, nodes: int, path: Path) -> Direction:
-    indptr = _read_starts(container, f"{name} indptr", nodes)
+    indptr = container.read_starts(f"{name} indptr", nodes)
     indices = container.read(f"{name} indices", np.int32, indptr[-1], (0, nodes - 1))
     weights = None
     if f"{name} weights" in container:
-        weights = container.read(f"{name} weights", np.float64, indices.size, _POSITIVE)
-    degrees = container.read(f"{name} degrees", np.float64, nodes, (0, _POSITIVE[1]))
+        weights = container.read(f"{name} weights", np.float64, indices.size, POSITIVE)
+    degrees = container.read(f"{name} degrees", np.float64, nodes, (0, POSITIVE[1]))
     adjacency = Adjacency(indptr, indices, weights)
 
     @functools.cache
@@ -225,7 +226,7 @@ def _read_plan(container: Container, name: str, adjacency: Adjacency) -> Renumbe
     nodes, entries = adjacency.indptr.size - 1, adjacency.indices.size
     order = container.read(f"{name} order", np.int32, nodes, (0, nodes - 1))
     positions = container.read(f"{name} positions", np.int32, nodes, (0, nodes - 1))
-    indptr = _read_starts(container, f"{name} indptr", nodes)
+    indptr = container.read_starts(f"{name} indptr", nodes)
     if indptr[-1] != entries or any(
         (positions[order[rows]] != np.arange(rows.start, rows.stop)).any() for rows in blocks(nodes)
     ):
@@ -235,11 +236,3 @@ def _read_plan(container: Container, name: str, adjacency: Adjacency) -> Renumbe
     if adjacency.weights is not None:
         shares = container.read(f"{name} shares", np.float32, entries, (0, 1))
     return Renumbering(order, positions, indptr, indices, shares)
-
-
-def _read_starts(container: Container, name: str, nodes: int) -> NDArray[np.int64]:
-    """Where each node's part of another array starts, and where the last one ends."""
-    starts = container.read(name, np.int64, nodes + 1)
-    if starts[0] != 0 or (starts[1:] < starts[:-1]).any():
-        raise ValueError(f"the array {name!r} does not rise from 0")
-    return starts

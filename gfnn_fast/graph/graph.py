@@ -5,7 +5,7 @@ from __future__ import annotations  # Otherwise help() spells out the long type 
 import itertools
 import os
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, NoReturn, TypeVar
 from weakref import WeakValueDictionary
@@ -15,33 +15,35 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
 from gfnn_fast import _native
-from gfnn_fast._support.resources import ALWAYS_FREE, parse_size
-from gfnn_fast._support.scratch import blocks, is_too_large, spooled
+from gfnn_fast._support.features import is_sparse
+from gfnn_fast._support.resources import parse_size
+from gfnn_fast._support.scratch import blocks, collected
 from gfnn_fast._support.text import counted
-from gfnn_fast.graph import file
+from gfnn_fast.graph import file, typed
 from gfnn_fast.graph.adjacency import (
     Adjacency,
     Degrees,
     Direction,
     as_csr,
+    both_ways,
     count_edges,
     entry_rows,
     find_flaw,
     threads_for_pass,
-    transposed,
 )
 from gfnn_fast.graph.building import Builder, Cleaning, Merge, SelfLoops
 from gfnn_fast.graph.file import Contents
 from gfnn_fast.graph.ids import IdIndex, PackedText, checked_ids, split_side_ids, unless_positions
 from gfnn_fast.graph.joining import chosen_nodes
-from gfnn_fast.graph.on_disk import Room, build_on_disk
+from gfnn_fast.graph.on_disk import Room, build_directions
 from gfnn_fast.graph.parts import induced
+from gfnn_fast.graph.steps import relation_rows, steps_of
+from gfnn_fast.graph.types import PLAIN, Relation, Types
 from gfnn_fast.schema import Schema
 
 _Item = TypeVar("_Item", bound=np.generic)
 
 _HIGHEST_DEGREE = 1e300  # Leaves room to add and double degrees within float64.
-_UNDIRECTED_BYTES_PER_EDGE = 24  # What dropping the directions takes in memory.
 
 # Programs that release 0.2.0 exported hold serials from 0, which must find no graph.
 _serials = itertools.count(1 << 32)
@@ -66,6 +68,9 @@ class Graph:
         indptr: Where each node's outgoing edges start in `indices`, as in a CSR matrix.
         indices: The target of each edge.
         weights: The weight of each edge, or None if all are 1.
+        node_types: The names of the kinds of node. A plain graph has only "node".
+        relations: Each kind of edge, as the type of its sources, its name, and the type of its
+            targets. The other attributes describe the edges of all relations together.
         cleaning: How many repeats were merged and how many loops were dropped.
         reading: The record of how a reader made the graph, or None if none did.
     """
@@ -77,11 +82,14 @@ class Graph:
     weights: NDArray[np.float64] | None
     degrees: NDArray[np.float64]
     out_degrees: NDArray[np.float64]
+    node_types: tuple[str, ...]
+    relations: tuple[Relation, ...]
     cleaning: Cleaning
     reading: Schema | None
     # For the rest of the package. A node gathers along its incoming edges, so `adjacency` and
     # `degree_summary` are those of `incoming`.
     contents: Contents
+    types: Types
     incoming: Direction
     outgoing: Direction
     is_symmetric: bool  # Whether it is undirected, or has an equal edge against each of its edges.
@@ -142,29 +150,41 @@ class Graph:
         matrix: Any,
         symmetrize: bool = False,
         *,
+        bipartite: bool = False,
         directed: bool = False,
         self_loops: SelfLoops = "drop",
         merge: Merge = None,
-        node_ids: ArrayLike | None = None,
+        node_ids: Any = None,
     ) -> Graph:
         """Build a graph from a copy of its adjacency matrix.
 
         Args:
             matrix: A square SciPy sparse matrix or NumPy array. One that differs from its transpose
-                by more than rounding needs `symmetrize` or `directed`.
+                by more than rounding needs `symmetrize` or `directed`. Or a dictionary from each
+                relation, such as `("paper", "by", "author")`, to a matrix with a row for each
+                source and a column for each target. The nodes then come type by type.
             symmetrize: Whether to take every entry as an undirected edge.
+            bipartite: Whether the rows and the columns are two types of node, "left" and "right",
+                so that the matrix need not be square. The rows' nodes come first.
             directed: Whether the entry (i, j) is an edge that runs only from i to j.
             self_loops: "drop" leaves out the input's own loops, since `gamma` adds loops when you
                 filter. "keep" keeps them.
             merge: How to combine the weights of a repeated pair: "sum", "max" or "mean". Without
                 it, different weights are refused. Where there are no weights, "sum" counts the
                 repeats.
-            node_ids: Your own name for the node at each position, as whole numbers or text.
+            node_ids: Your own name for the node at each position, as whole numbers or text. With
+                several types, it is the id within the type, and may be a list for each type.
 
         Examples:
+            >>> gf.Graph.from_scipy(np.ones((2, 3)), bipartite=True).nodes_of("right")
+            array([2, 3, 4])
             >>> gf.Graph.from_scipy(np.array([[0, 2], [0, 0]]), directed=True)
             Graph(2 nodes, 1 edge, directed, weighted)
         """
+        is_typed = isinstance(matrix, Mapping) and not is_sparse(matrix)
+        if is_typed or bipartite:
+            build = typed.from_matrices if is_typed else typed.from_two_sides
+            return from_contents(build(matrix, node_ids, self_loops, merge, directed))
         ids = None if node_ids is None else checked_ids(node_ids, matrix.shape[0])
         builder = Builder(self_loops, merge, ids, directed)
         return assemble(*builder.from_matrix(matrix, symmetrize), ids, None, directed)
@@ -192,7 +212,9 @@ class Graph:
 
     @cached_property
     def _reversed(self) -> Graph:
-        swapped = self.contents._replace(incoming=self.outgoing, outgoing=self.incoming)
+        swapped = self.contents._replace(
+            incoming=self.outgoing, outgoing=self.incoming, types=self.types.reversed()
+        )
         if origin := swapped.origin:
             swapped = swapped._replace(origin=origin._replace(is_reversed=not origin.is_reversed))
         return from_contents(swapped, self.reading and self.reading.reversed())
@@ -206,26 +228,20 @@ class Graph:
             memory: A bound such as "4GB". A graph that is too large for it, or for the machine, is
                 built in scratch files.
         """
-        builder = Builder("keep", merge, self.node_ids if self.has_own_ids else None)
+        builder = Builder("keep", merge, None if self.contents.ids is None else self.node_ids)
         if not self.is_directed:
             return self
-        ids, reading = self.contents.ids, self.reading and self.reading.undirected(merge)
-        bound = None if memory is None else parse_size(memory)
-        size = _UNDIRECTED_BYTES_PER_EDGE * self.indices.size
-        if size <= ALWAYS_FREE or not is_too_large(size, bound):
-            sources = entry_rows(self.indptr)
-            built = builder.from_edges(sources, self.indices, self.weights, self.num_nodes)
-            return assemble(*built, ids, reading, sides=self.sides)
-        room = Room.within(bound)
+        room = Room.if_needed(self.indices.size, None if memory is None else parse_size(memory))
         parts = (
             entry_rows(self.indptr[rows.start : rows.stop + 1]) + rows.start
             for rows in blocks(self.num_nodes)
         )
-        sources = spooled(room.folder, np.int32, parts)
-        both, _, cleaning = build_on_disk(
+        sources = collected(parts, np.int32, room is not None)
+        both, _, cleaning = build_directions(
             builder, self.num_nodes, sources, self.indices, self.weights, room
         )
-        return from_contents(Contents(both, both, False, cleaning, ids, None, self.sides), reading)
+        contents = Contents(both, both, False, cleaning, self.contents.ids, None, self.types)
+        return from_contents(contents, self.reading and self.reading.undirected(merge))
 
     @cached_property
     def num_edges(self) -> int:
@@ -252,14 +268,14 @@ class Graph:
     @property
     def has_own_ids(self) -> bool:
         """Whether the ids differ from the positions."""
-        return self.contents.ids is not None
+        return self.contents.ids is not None or bool(self.sides)
 
     @cached_property
     def node_ids(self) -> NDArray[Any]:
         """The user's id of each position: int64, or text in an object array."""
         ids = self.contents.ids
         if ids is None:
-            return _frozen(np.arange(self.num_nodes))
+            return _frozen(self.types.ids(self.types.ranks(self.num_nodes).astype(np.int64)))
         return _frozen(ids.decoded()) if isinstance(ids, PackedText) else ids
 
     def index_of(self, ids: Iterable[int | str] | int | str) -> NDArray[np.int64]:
@@ -277,20 +293,28 @@ class Graph:
         else:  # This spares a large graph an index of all its positions.
             found = np.where(asked < self.num_nodes, asked, -1).astype(np.int64)
         if (missing := found < 0).any():
-            hint = f"; its ids are SIDE:ID, such as {self.node_ids[0]!r}" if self.sides else ""
+            hint = f"; its ids are TYPE:ID, such as {self.node_ids[0]!r}" if self.sides else ""
             raise ValueError(
                 f"the graph has no node with the id {asked.item(int(np.argmax(missing)))!r} "
                 f"({missing.sum():,} of the {found.size:,} ids are unknown){hint}"
             )
         return found
 
+    def nodes_of(self, node_type: str) -> NDArray[np.int64]:
+        """The ascending positions of the nodes of one type.
+
+        Args:
+            node_type: One of `node_types`.
+        """
+        return self.types.nodes_of(node_type, self.num_nodes)
+
     @property
     def sides(self) -> tuple[str, ...]:
-        """The names of the two sides of a graph read with `bipartite=True`, or else nothing."""
-        return self.contents.sides
+        """The names that the ids start with: the node types, if there are several."""
+        return self.node_types if self.node_types[1:] else ()
 
     def sides_and_ids(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Each node's side and its own id, as text, in a graph read with `bipartite=True`."""
+        """Each node's type and its own id, as text, in a graph with several types of node."""
         if not self.sides:
             raise ValueError("the graph was not read as a two-sided one; pass bipartite=True")
         return split_side_ids(self.node_ids)
@@ -308,20 +332,30 @@ class Graph:
         kept = chosen_nodes(self, positions, "positions")
         ids = checked_ids(self.node_ids[kept], kept.size)
         part = induced(self.outgoing.adjacency, kept)
+        types = self.types.among(kept, self.num_nodes)
         # The rows are in order only if the positions rise, and the weights may now all be 1.
         built = Builder("keep", None).from_rows(part)
-        return assemble(*built, ids, self.reading, self.is_directed, self.sides)
+        return assemble(*built, ids, self.reading, self.is_directed, types)
 
-    def to_scipy(self) -> sp.csr_array[np.float64]:
-        """A copy of the adjacency matrix, whose entry (i, j) is the edge from i to j."""
-        return as_csr(self.outgoing.adjacency)
+    def to_scipy(self, relation: Relation | None = None) -> sp.csr_array[np.float64]:
+        """A copy of the adjacency matrix, whose entry (i, j) is the edge from i to j.
+
+        Args:
+            relation: One of `relations`, to get only its edges. The rows are then the nodes of its
+                first type, and the columns those of its second.
+        """
+        if relation is None:
+            return as_csr(self.outgoing.adjacency)
+        (step,) = steps_of(self.types, [relation])
+        rows = relation_rows(self, step.relation)[not step.is_against]
+        return as_csr(rows.adjacency, self.types.counts(self.num_nodes)[step.end])
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a Graph is immutable; build a new one")
 
     def __reduce__(self) -> tuple[Any, ...]:
         rows, ids = self.outgoing.adjacency, self.contents.ids
-        return assemble, (rows, self.cleaning, ids, self.reading, self.is_directed, self.sides)
+        return assemble, (rows, self.cleaning, ids, self.reading, self.is_directed, self.types)
 
     def __deepcopy__(self, memo: object) -> Graph:
         return self
@@ -330,6 +364,9 @@ class Graph:
         directed = ", directed" if self.is_directed else ""
         weighted = "" if self.weights is None else ", weighted"
         sizes = f"{counted(self.num_nodes, 'node')}, {counted(self.num_edges, 'edge')}"
+        if not self.types.is_plain:
+            sizes += f", {counted(len(self.node_types), 'type')}"
+            sizes += f", {counted(len(self.relations), 'relation')}"
         return f"Graph({sizes}{directed}{weighted})"
 
 
@@ -347,7 +384,12 @@ def with_node_ids(graph: Graph, ids: ArrayLike) -> Graph:
 
 
 def with_reading(graph: Graph, reading: Schema) -> Graph:
-    return from_contents(graph.contents._replace(sides=reading.sides), reading)
+    types = graph.types
+    if reading.sides and types.is_plain:
+        is_second = [one.startswith(f"{reading.sides[1]}:") for one in graph.node_ids.tolist()]
+        relation = reading.sides[0], "to", reading.sides[1]
+        types = Types(reading.sides, np.array(is_second, np.int32), (relation,))
+    return from_contents(graph.contents._replace(types=types), reading)
 
 
 def without_weights(graph: Graph) -> Graph:
@@ -355,7 +397,8 @@ def without_weights(graph: Graph) -> Graph:
     incoming = outgoing = Direction.of(graph.outgoing.adjacency._replace(weights=None))
     if not graph.is_symmetric and find_flaw(outgoing.adjacency) is not None:
         incoming = Direction.of(graph.adjacency._replace(weights=None))
-    return from_contents(graph.contents._replace(incoming=incoming, outgoing=outgoing, origin=None))
+    contents = graph.contents._replace(incoming=incoming, outgoing=outgoing, origin=None)
+    return from_contents(contents._replace(types=graph.types.without_weights()))
 
 
 def assemble(
@@ -364,14 +407,11 @@ def assemble(
     ids: NDArray[Any] | PackedText | None,
     reading: Schema | None = None,
     directed: bool = False,
-    sides: tuple[str, ...] = (),
+    types: Types = PLAIN,
 ) -> Graph:
     """The graph of canonical rows of outgoing edges and of checked ids, which it takes over."""
-    incoming = outgoing = Direction.of(rows)
-    if directed and find_flaw(rows) is not None:
-        incoming = Direction.of(transposed(rows))
     ids = unless_positions(ids)
-    contents = Contents(incoming, outgoing, bool(directed), cleaning, ids, None, sides)
+    contents = Contents(*both_ways(rows, directed), bool(directed), cleaning, ids, None, types)
     return from_contents(contents, reading)
 
 
@@ -393,6 +433,9 @@ def from_contents(contents: Contents, reading: Schema | None = None) -> Graph:
         weights=outgoing.adjacency.weights,
         degrees=incoming.degrees.values,
         out_degrees=outgoing.degrees.values,
+        node_types=contents.types.names,
+        relations=contents.types.relations,
+        types=contents.types,
         cleaning=contents.cleaning,
         reading=reading,
         contents=contents,

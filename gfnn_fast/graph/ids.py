@@ -57,12 +57,8 @@ def unless_positions(ids: NDArray[Any] | PackedText | None) -> NDArray[Any] | Pa
 
 
 def side_id(side: str, own_id: int | str) -> str:
-    """A node's id in a two-sided graph, such as "user:7". A side's name has no colon."""
+    """A node's id in a graph of several types, such as "user:7". A type's name has no colon."""
     return f"{side}:{own_id}"
-
-
-def side_ids(side: str, own_ids: NDArray[Any]) -> NDArray[Any]:
-    return np.array([side_id(side, own) for own in own_ids.tolist()], object)
 
 
 def split_side_ids(ids: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -20,13 +20,14 @@ from gfnn_fast._support.arguments import in_range, whole_number, whole_numbers
 from gfnn_fast._support.files import require_disk, temporary_folder
 from gfnn_fast._support.progress import Advance
 from gfnn_fast._support.resources import (
+    ALWAYS_FREE,
     SHARE_OF_FREE,
     available_memory,
     over_bound,
     require_memory,
 )
-from gfnn_fast._support.scratch import Spool, blocks, scratch_array, spooled
-from gfnn_fast.graph.adjacency import MAX_NODES, Adjacency, Direction, count_edges
+from gfnn_fast._support.scratch import Spool, blocks, is_too_large, scratch_array, spooled
+from gfnn_fast.graph.adjacency import MAX_NODES, Adjacency, Direction, both_ways, count_edges
 from gfnn_fast.graph.building import Builder, Cleaning
 
 # The most that any step holds for each node: its id, and a hash table, a count or an ordering.
@@ -40,6 +41,7 @@ _LARGEST_SHELF_BYTES = 1 << 30  # A larger shelf is sorted no faster.
 # A pair is on two shelves, and becomes two entries of the result and two of its plan.
 _DISK_BYTES_PER_PAIR = 24, 56
 _DISK_BYTES_PER_NODE = 56
+_BYTES_PER_PAIR_IN_MEMORY = 24  # What building takes without the disk.
 _PAIRS_PER_BLOCK = 1 << 18
 _BYTES_PER_BLOCK_PAIR = 128  # With ample room, since a larger block gains nothing.
 
@@ -56,6 +58,12 @@ class Room(NamedTuple):
         """By default it follows the free memory, and scratch files go to the temporary folder."""
         bound = int(SHARE_OF_FREE * available_memory()) if memory is None else memory
         return cls(bound, folder or temporary_folder())
+
+    @classmethod
+    def if_needed(cls, pairs: int, memory: int | None) -> "Room | None":
+        """A room, unless so many pairs can be sorted in memory."""
+        size = _BYTES_PER_PAIR_IN_MEMORY * pairs
+        return cls.within(memory) if size > ALWAYS_FREE and is_too_large(size, memory) else None
 
     def require_memory(self, needed: int, job: str) -> None:
         if needed > self.memory:
@@ -82,6 +90,21 @@ SHARES = Shares()
 def disk_bytes(pairs: int, weighted: bool) -> int:
     """The most that scratch files and the graph file take at once, apart from the nodes' part."""
     return pairs * _DISK_BYTES_PER_PAIR[weighted]
+
+
+def build_directions(
+    builder: Builder,
+    nodes: int,
+    sources: NDArray[Any],
+    targets: NDArray[Any],
+    weights: NDArray[np.float64] | None,
+    room: Room | None,
+) -> tuple[Direction, Direction, Cleaning]:
+    """The incoming and the outgoing edges, in memory or, with a `room`, in scratch files."""
+    if room is not None:
+        return build_on_disk(builder, nodes, sources, targets, weights, room)
+    rows, cleaning = builder.from_edges(sources, targets, weights, nodes)
+    return *both_ways(rows, builder.directed), cleaning
 
 
 def build_on_disk(

@@ -81,7 +81,7 @@ def test_an_undirected_graph_is_its_own_reverse():
 
 @pytest.mark.parametrize("weighted", [False, True])
 def test_directions_are_dropped_through_the_disk_under_a_bound(monkeypatch, weighted):
-    monkeypatch.setattr("gfnn_fast.graph.graph.ALWAYS_FREE", 0)
+    monkeypatch.setattr("gfnn_fast.graph.on_disk.ALWAYS_FREE", 0)
     matrix = directed_matrix("sources and sinks", 2000, 0, weighted, degree=20)
     graph = Graph.from_scipy(matrix, directed=True, self_loops="keep")
     bounded = graph.undirected("sum", memory="500kB")
