@@ -59,13 +59,21 @@ def _only_edges(table: EdgeTable, self_loops: SelfLoops, in_files: bool) -> Edge
 
 
 def from_matrices(
-    matrices: Mapping[Any, Any], own_ids: Any, self_loops: SelfLoops, merge: Merge, directed: bool
+    matrices: Mapping[Any, Any],
+    own_ids: Any,
+    self_loops: SelfLoops,
+    merge: Merge,
+    directed: bool,
+    known_counts: Mapping[str, int] | None = None,
 ) -> Contents:
-    """From a matrix for each relation, with a row for each source and a column for each target."""
+    """From a matrix for each relation, with a row for each source and a column for each target.
+
+    The types in `known_counts` come first, and need not be part of any relation.
+    """
     if not matrices:
         raise ValueError("give a matrix for at least one relation")
     cells = {checked_relation(key): _cells(matrix) for key, matrix in matrices.items()}
-    counts: dict[str, int] = {}
+    counts = dict(known_counts or {})
     for relation, matrix in cells.items():
         for name, size in zip(relation[::2], matrix.shape, strict=True):
             if counts.setdefault(name, size) != size:
