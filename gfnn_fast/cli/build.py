@@ -21,9 +21,9 @@ def build(
     from gfnn_fast.datasets import build_graph
 
     refuse_standard_output(output)
-    keywords, location = source.keywords(), source.data or source.edges
+    keywords = source.keywords()
     with Bound(memory).step() as working:
-        graph = build_graph(location, output, memory=working, progress=True, **keywords)
-    report_graph(Path(location or "").name, graph, [])
+        graph = build_graph(source.location, output, memory=working, progress=True, **keywords)
+    report_graph(source.name, graph, [])
     size = format_size(output.stat().st_size)
     print(f"{output}: {graph.num_nodes:,} nodes, {graph.num_edges:,} edges, {size}")

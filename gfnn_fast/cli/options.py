@@ -19,6 +19,7 @@ import typer
 
 from gfnn_fast._engine.norms import Norm
 from gfnn_fast._support.text import counted, printable
+from gfnn_fast.cli import files
 from gfnn_fast.cli.memory import Bound
 from gfnn_fast.learning.settings import Hyperparameters
 from gfnn_fast.schema import Encoding, Options, Schema, flag
@@ -35,11 +36,16 @@ DeviceOption = Annotated[str, typer.Option(help="Where the networks run, such as
 
 
 _MAIN_PANEL = "Your own tables"
+_MOST_LISTED = 8
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
 
 
-def _file(text: str) -> Any:
-    return typer.Option(help=text, metavar="FILE", rich_help_panel=_MAIN_PANEL)
+def _file(text: str, metavar: str = "FILE") -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel=_MAIN_PANEL)
+
+
+def _by_type(text: str) -> Any:
+    return _file(f"{text} Repeat it as TYPE=FILE for each type of node.")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,18 +57,40 @@ class Source:
         typer.Argument(metavar="DATA", help="A data set's name, folder or file, or a graph file."),
     ] = None
     edges: Annotated[
-        Path | None, _file("Edge list or other graph file, or DATA's own from gfnn build.")
+        list[str] | None,
+        _file(
+            "Edge list or other graph file, or DATA's own from gfnn build. Repeat it as "
+            "TYPE:RELATION:TYPE=FILE for each relation."
+        ),
     ] = None
-    nodes: Annotated[list[Path] | None, _file("Table of the nodes, or one for each side.")] = None
-    features: Annotated[Path | None, _file("Feature array (.npy, .npz) or table.")] = None
-    label_file: Annotated[Path | None, _file("Labels kept in a file of their own.")] = None
+    nodes: Annotated[list[str] | None, _by_type("Table of the nodes.")] = None
+    features: Annotated[list[str] | None, _by_type("Feature array (.npy, .npz) or table.")] = None
+    label_file: Annotated[list[str] | None, _by_type("Labels in a file of their own.")] = None
     like: Annotated[Path | None, _file("Read as in this output of inspect or train --json.")] = None
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
 
+    def files(self, role: str) -> Any:
+        """What a reader takes for one of the flags: a path, a list, a dictionary, or None."""
+        return files.argument(role, getattr(self, role) or [])
+
+    def paths_of(self, *roles: str) -> list[Path]:
+        return [files.parted(r, one)[1] for r in roles for one in getattr(self, r) or ()]
+
     @property
     def paths(self) -> list[Path]:
-        named = [self.data, self.edges, *(self.nodes or ()), self.features, self.label_file]
-        return [Path(one) for one in (*named, self.like) if one is not None]
+        named = [self.data, *self.paths_of(*files.ROLES), self.like]
+        return [Path(one) for one in named if one is not None]
+
+    @property
+    def location(self) -> Any:
+        """The first argument of a reader."""
+        return self.data or self.files("edges")
+
+    @property
+    def name(self) -> str:
+        return ", ".join(
+            path.name for path in self.paths[: 1 if self.data else len(self.edges or ())]
+        )
 
     def check(self) -> None:
         """Refuse a missing file or name at once, before any slow library is loaded."""
@@ -76,14 +104,15 @@ class Source:
 
     def keywords(self) -> dict[str, Any]:
         """The arguments of a reader, apart from the graph's own file."""
-        is_folder = self.data is not None and not Path(self.data).is_file()
-        is_built = is_folder and self.edges is not None and self.edges.suffix == ".graph"
-        if (self.data is None) == (self.edges is None) and not is_built:
-            raise ValueError("give either DATA or --edges FILE (with --nodes FILE --label COLUMN)")
-        files: dict[str, Any] = {"nodes": self.nodes or None, "features": self.features}
-        files |= {"edges": self.edges} if is_built else {}
-        like = self.like and _stored_reading(self.like)
-        return files | {"label_file": self.label_file, "like": like} | self.options
+        given = {role: self.files(role) for role in files.ROLES}
+        is_folder, edges = self.data is not None and not Path(self.data).is_file(), given["edges"]
+        if not (is_folder and isinstance(edges, Path) and edges.suffix == ".graph"):
+            if (self.data is None) == (edges is None):
+                raise ValueError(
+                    "give either DATA or --edges FILE (with --nodes FILE --label COLUMN)"
+                )
+            del given["edges"]
+        return given | {"like": self.like and _stored_reading(self.like)} | self.options
 
 
 def require_file(path: Path) -> None:
@@ -133,16 +162,16 @@ def _expanding(
 
 def reads_data(command: Command) -> Command:
     """A command's `source: Source` stands for all the files and the readers' options."""
-    *files, _ = inspect.signature(Source).parameters.values()
+    *inputs, _ = inspect.signature(Source).parameters.values()
     options = [_as_parameter(one, "How to read them") for one in dataclasses.fields(Options)]
 
     def gather(**passed: Any) -> Source:
-        named = {file.name: passed.pop(file.name, None) for file in files}
+        named = {one.name: passed.pop(one.name, None) for one in inputs}
         source = Source(**named, options=passed)
         source.check()
         return source
 
-    return _expanding(command, "source", [*files, *options], gather)
+    return _expanding(command, "source", [*inputs, *options], gather)
 
 
 def takes_hyperparameters(command: Command) -> Command:
@@ -174,7 +203,7 @@ def load_data(
         keywords["like"] = dataclasses.replace(like, reading=earlier) if earlier else like
     with (bound or Bound(None)).step() as memory:
         if source.data is None:
-            data = read_tables(source.edges, memory=memory, **keywords)
+            data = read_tables(source.location, memory=memory, **keywords)
         else:
             data = load_dataset(source.data, memory=memory, **keywords)
     if need_features:
@@ -197,10 +226,10 @@ def load_graph(source: Source, bound: Bound | None = None, **overrides: Any) -> 
     """Load the graph alone, which a bare graph file or an incomplete data set can give too."""
     from gfnn_fast.datasets import read_graph
 
-    location = source.data or source.edges
+    keywords = source.keywords() | overrides
     with (bound or Bound(None)).step() as memory:
-        graph = read_graph(location, progress=True, memory=memory, **source.keywords() | overrides)
-    report_graph(Path(location or "").name, graph, [])
+        graph = read_graph(source.location, progress=True, memory=memory, **keywords)
+    report_graph(source.name, graph, [])
     return graph
 
 
@@ -217,7 +246,31 @@ def report_graph(name: str, graph: "Graph", facts: list[str]) -> None:
     ]
     lines = [
         ", ".join([f"{name}: {counted(graph.num_nodes, 'node')}", edges, *facts]),
+        *_types_and_relations(graph),
         ", ".join(changes),
         *(graph.reading.lines() if graph.reading else ()),
     ]
     print("\n  ".join(map(printable, lines)), file=sys.stderr)
+
+
+def _types_and_relations(graph: "Graph") -> list[str]:
+    """A relation counts its rows as they were listed."""
+    from gfnn_fast.graph.types import written
+
+    types, table = graph.types, graph.types.table
+    sizes = np.diff(table.starts).tolist() if table else [graph.num_edges]
+    relations = dict(zip(map(written, types.relations), sizes, strict=True))
+    found = {"types": types.counts(graph.num_nodes), "relations": relations}
+    described = {
+        what: [f"{name} {count:,}" for name, count in counts.items()]
+        for what, counts in ({} if types.is_plain else found).items()
+    }
+    described["edge columns"] = (
+        [f"{one.name} ({one.kind})" for one in table.columns] if table else []
+    )
+    return [f"{what}: {_briefly(items)}" for what, items in described.items() if items]
+
+
+def _briefly(items: list[str]) -> str:
+    more = f" and {len(items) - _MOST_LISTED:,} more" if items[_MOST_LISTED:] else ""
+    return ", ".join(items[:_MOST_LISTED]) + more

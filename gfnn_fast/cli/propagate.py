@@ -62,7 +62,8 @@ def propagate(
         check_array_output(path, source, *files_named(rows))
         if path.suffix not in (".npy", ".zarr"):
             raise ValueError(f"cannot write {path}: name the result NAME.npy or NAME.zarr")
-    from_zarr = source.features is not None and source.features.suffix == ".zarr"
+    features = source.files("features")
+    from_zarr = isinstance(features, Path) and features.suffix == ".zarr"
     stores = [path.suffix == ".zarr" for path in output]
     if (scheduler or from_zarr or any(stores)) and not all(stores):
         raise ValueError("with --scheduler or any Zarr store, name every result NAME.zarr")
@@ -70,8 +71,8 @@ def propagate(
         from gfnn_fast.integrations import dask
 
     bound = Bound(memory)
-    if source.features is not None and from_zarr:
-        graph, x = _with_store(source, source.features, bound)
+    if from_zarr:
+        graph, x = _with_store(source, features, bound)
         kept = rows_named(rows, graph, None)
     else:
         graph, x, kept = _loaded(source, rows, bound)
@@ -92,7 +93,7 @@ def propagate(
 
 def _loaded(source: Source, rows: str | None, bound: Bound) -> "tuple[gf.Graph, Any, Any]":
     """The graph, the features and the rows to keep. The rest of the data set is let go."""
-    is_array = source.features and source.features.suffix in (".npy", ".npz")
+    is_array = any(path.suffix in (".npy", ".npz") for path in source.paths_of("features"))
     if is_array and source.nodes and "columns" not in source.options:
         # The table only names the array's rows.
         source = replace(source, options=source.options | {"ignore": ["*"]})

@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -41,18 +41,20 @@ def read_tables(
     Dask. The result's `reading` records every choice that was made.
 
     Args:
-        edges: A table with a row for each edge, or a file in any graph format.
+        edges: A table with a row for each edge, or a file in any graph format. Or a dictionary from
+            each relation, such as `("paper", "by", "author")`, to its edge list or its matrix.
         nodes: A table with a row for each node. Its columns become features unless they have
             another job. A list has the parts of one table or, with `bipartite=True`, a table for
-            each side.
+            each side. With several node types, it is a dictionary from types to their tables.
         label: The column to predict. Several columns mean multi-label data.
         features: A further table, or an array or SciPy matrix with a row for each node, which may
             be a `.npy` or `.npz` file. Or a dictionary or JSON file from each id to its tokens.
+            Or a dictionary from node types to any of those.
         **options: Those of `gfnn_fast.datasets.Options`, such as `directed=True`, and three more.
-            `label_file` is a table or an array that holds the labels. `like` is the `reading` of
-            other data or of a model, and reads these files in the same way. `memory` is a bound
-            such as "4GB", under which large arrays are mapped and a table that is too large is
-            refused.
+            `label_file` is a table or an array that holds the labels, or a dictionary of those by
+            node type. `like` is the `reading` of other data or of a model, and reads these files in
+            the same way. `memory` is a bound such as "4GB", under which large arrays are mapped and
+            a table that is too large is refused.
 
     Raises:
         DataError: If a file has a fault, or allows several readings. The message then lists the
@@ -65,6 +67,11 @@ def read_tables(
         >>> data = gf.read_tables(edges, nodes, label="team")
         >>> data.class_names, data.encoding.feature_names
         (('x', 'y'), ('age',))
+        >>> visits = pd.DataFrame({"shop_id": [7, 7], "user_id": ["a", "c"], "paid": [9.5, -2]})
+        >>> tables = {("user", "knows", "user"): edges, ("user", "visits", "shop"): visits}
+        >>> data = gf.read_tables(tables, {"user": nodes}, label="team", edge_columns=["paid"])
+        >>> data.graph.node_ids.tolist()
+        ['user:a', 'user:b', 'user:c', 'shop:7']
     """
     return Call.of(nodes=nodes, label=label, features=features, **options).dataset(edges)
 
@@ -101,6 +108,7 @@ def read_graph(path: Any, *, progress: bool = False, **options: Any) -> Graph:
 
     Args:
         path: An edge list, a file in any graph format, a DataFrame, or a data set's name or folder.
+            Or a dictionary with a table for each relation, as `read_tables` takes.
         progress: Whether to show downloads on standard error.
         **options: Those of `read_tables`.
 
@@ -128,7 +136,8 @@ def build_graph(
 
     Args:
         edges: Text, compressed text, Parquet or `.npy`, a folder of such parts, or an OGB data set.
-            These are sorted through scratch files beside `path`. Anything else is read whole.
+            These are sorted through scratch files beside `path`. Anything else is read whole. A
+            dictionary has any of those for each relation, as `read_tables` takes.
         path: The graph file to write, by convention `NAME.graph`.
         memory: A bound such as "4GB" on the working memory, of which each node needs 64 bytes. By
             default it is 80% of what is free.
@@ -142,8 +151,7 @@ def build_graph(
         Graph(3 nodes, 3 edges)
     """
     call, final = Call.of(memory=memory, **options), check_writable(path)
-    given = [one for one in (edges, *call.inputs.values()) if isinstance(one, str | Path)]
-    if final.exists() and not is_graph_file(final) and _is_among(final, given):
+    if final.exists() and not is_graph_file(final) and _is_among(final, [edges, call.inputs]):
         raise ValueError(f"{path} is an input; write the graph to another file")
     with reporting(progress, "Building") as advance:
         room = Room.within(call.budget.memory, final.parent)._replace(advance=advance)
@@ -156,9 +164,12 @@ def build_graph(
     return from_contents(Graph.open(final).contents, record)
 
 
-def _is_among(path: Path, inputs: list[Any]) -> bool:
-    """Whether the file is one of these, or lies in one that is a folder."""
-    return any(path.is_relative_to(Path(one).resolve()) for one in inputs)
+def _is_among(path: Path, inputs: Any) -> bool:
+    """Whether the file is an input or lies in one. Inputs may be in lists and dictionaries."""
+    if isinstance(inputs, str | os.PathLike):
+        return path.is_relative_to(Path(inputs).resolve())
+    inner = list(inputs.values()) if isinstance(inputs, Mapping) else inputs
+    return isinstance(inner, list | tuple) and any(_is_among(path, one) for one in inner)
 
 
 def _read_graph(source: Any, progress: bool, call: Call) -> Any:

@@ -384,12 +384,7 @@ def with_node_ids(graph: Graph, ids: ArrayLike) -> Graph:
 
 
 def with_reading(graph: Graph, reading: Schema) -> Graph:
-    types = graph.types
-    if reading.sides and types.is_plain:
-        is_second = [one.startswith(f"{reading.sides[1]}:") for one in graph.node_ids.tolist()]
-        relation = reading.sides[0], "to", reading.sides[1]
-        types = Types(reading.sides, np.array(is_second, np.int32), (relation,))
-    return from_contents(graph.contents._replace(types=types), reading)
+    return from_contents(graph.contents, reading)
 
 
 def without_weights(graph: Graph) -> Graph:

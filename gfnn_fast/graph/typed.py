@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from gfnn_fast._support.features import is_sparse
-from gfnn_fast._support.scratch import blocks
+from gfnn_fast._support.scratch import blocks, scratch_array
 from gfnn_fast.graph.building import Builder, Merge, SelfLoops, checked_size
 from gfnn_fast.graph.edge_table import EdgeTable
 from gfnn_fast.graph.file import Contents
@@ -25,11 +25,13 @@ def from_table(
     self_loops: SelfLoops,
     directed: bool,
     room: Room | None = None,
+    listed: EdgeTable | None = None,
 ) -> Contents:
     """The graph of all rows of `types.table`, whose ends must have their relation's types.
 
     Each relation is cleaned as a directed graph is. A pair that several of them share gets their
     greatest weight, unless the table has a rule to merge by. With a `room`, it is built on disk.
+    Where the table also has the reverses of some rows, the adjacency comes from those `listed`.
     """
     table = types.table
     assert table is not None
@@ -38,24 +40,26 @@ def from_table(
         merge, strict = "max", Builder(self_loops, None, ids, directed=True)
         for rows in map(table.rows_of, range(len(types.relations))):
             ends = table.sources[rows], table.targets[rows]
-            build_directions(strict, nodes, *ends, table.weights[rows], room)  # It may refuse.
+            quiet = room and Room(room.memory, room.folder)  # This is no part of the progress.
+            build_directions(strict, nodes, *ends, table.weights[rows], quiet)  # It may refuse.
     builder = Builder(self_loops, merge, ids, directed)
+    listed = listed or table
     incoming, outgoing, cleaning = build_directions(
-        builder, nodes, table.sources, table.targets, table.weights, room
+        builder, nodes, listed.sources, listed.targets, listed.weights, room
     )
-    types = types._replace(table=_only_edges(table, self_loops, room is not None))
+    types = types._replace(table=_only_edges(table, self_loops, room))
     return Contents(incoming, outgoing, directed, cleaning, unless_positions(ids), None, types)
 
 
-def _only_edges(table: EdgeTable, self_loops: SelfLoops, in_files: bool) -> EdgeTable:
+def _only_edges(table: EdgeTable, self_loops: SelfLoops, room: Room | None) -> EdgeTable:
     """The table without the rows that the adjacency leaves out: loops, and weights of zero."""
-    is_edge = np.ones(table.sources.size, bool)
+    shape = table.sources.shape
+    is_edge = scratch_array(room.folder, shape, bool) if room else np.empty(shape, bool)
     for part in blocks(is_edge.size):
-        if self_loops == "drop":
-            is_edge[part] = table.sources[part] != table.targets[part]
+        is_edge[part] = (table.sources[part] != table.targets[part]) | (self_loops == "keep")
         if table.weights is not None:
             is_edge[part] &= table.weights[part] > 0
-    return table if is_edge.all() else table.where(is_edge, in_files)
+    return table if is_edge.all() else table.where(is_edge, room is not None)
 
 
 def from_matrices(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from gfnn_fast.graph.on_disk import Room
+from gfnn_fast.graph.types import Relation
 
 _Result = TypeVar("_Result")
 
@@ -33,12 +34,14 @@ class Input(NamedTuple):
     role: str  # "edges", "nodes", "features" or "labels".
     name: str
     sources: tuple[Source, ...]
+    node_type: str = ""  # The type that the user gave it for.
 
 
 class Budget(NamedTuple):
     memory: int | None = None  # The user's bound.
     room: Room | None = None  # In a build, where a long edge list is sorted.
     most_rows: int | None = None  # In a trial of options, where reading an edge list stops.
+    tables: int = 1  # The number of edge lists that share the room.
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,8 @@ class Files:
     contents: dict[Hashable, Any] = field(default_factory=dict)
     # The results of the steps of `read`. Each is first taken once its part of the schema is final.
     steps: dict[Hashable, Any] = field(default_factory=dict)
+    # Where each relation has a table, these are read one by one, and `edges` has only a name.
+    relations: dict[Relation, "Files"] = field(default_factory=dict)
 
 
 def kept(store: dict[Hashable, Any], key: Hashable, compute: Callable[[], _Result]) -> _Result:

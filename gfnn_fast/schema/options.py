@@ -10,6 +10,10 @@ from gfnn_fast._support.arguments import one_of, option, whole_number
 
 Format = Literal["edge-list", "edge-index", "matrix", "adjacency-list", "sif"]
 SPLITTING_OPTIONS = ("split_column", "time_column", "group_column")
+# These name columns of an edge list.
+COLUMN_OPTIONS = (
+    *("source_column", "target_column", "weight_column", "relation_column", "edge_columns"),
+)
 # These describe one set of files, so a record does not hand them on to others.
 PASSING_OPTIONS = ("skip_rows", "parts")
 
@@ -32,6 +36,8 @@ class Options:
         source_column: The first end of each edge.
         target_column: The second end of each edge.
         weight_column: The edges' weights. By default only a column headed `weight` is taken.
+        relation_column: The column that names each edge's relation.
+        edge_columns: Columns of the edges to keep: numbers of any sign, dates or categories.
         split_column: The column that says train, val or test.
         time_column: Numbers or dates by which to split the labelled nodes, as `time_split` does.
         group_column: The groups that a split keeps whole, as `group_split` does.
@@ -54,7 +60,7 @@ class Options:
         format: How the graph's file lists its edges: "edge-list", "edge-index", "matrix",
             "adjacency-list" or "sif".
         link_ends: Whether the links of a JSON file hold the nodes' "ids" or their "places".
-        relation: The relations to read, where a Pajek file has several.
+        relation: The relations to read, where the graph has several.
         parts: Which files to read, by name or pattern, where several in a folder may have one job.
         sheet: The sheet of a workbook, or the variable of a `.mat` file.
         skip_rows: The number of lines above the edge list and its header.
@@ -75,6 +81,8 @@ class Options:
     source_column: str | None = option("First end of each edge.", "COLUMN")
     target_column: str | None = option("Second end of each edge.", "COLUMN")
     weight_column: str | None = option("Edge weights.", "COLUMN")
+    relation_column: str | None = option("Relation of each edge.", "COLUMN")
+    edge_columns: list[str] | None = option("Keep these values of the edges.", "COLUMN")
     split_column: str | None = option("Holds train, val or test.", "COLUMN")
     time_column: str | None = option("Validate and test on the latest nodes.", "COLUMN")
     group_column: str | None = option("Keep each group in one part of the split.", "COLUMN")
@@ -96,7 +104,7 @@ class Options:
     label_separator: str | None = option("What parts the labels in one cell.", "MARK")
     format: Format | None = option("How the graph file lists its edges.")
     link_ends: Literal["ids", "places"] | None = option("What the links of a JSON file hold.")
-    relation: list[str] | None = option("Relation of a Pajek file to read.", "NAME")
+    relation: list[str] | None = option("Read only these relations.", "NAME")
     parts: list[str] | None = option("The files of a folder to read.", "NAME")
     sheet: list[str] | None = option("Sheet of a workbook, or variable of a .mat file.", "NAME")
     skip_rows: int | None = option("Lines above the edge list and its header.", "COUNT")
@@ -163,6 +171,11 @@ def flag(name: str) -> str:
 def named(name: str) -> str:
     """An option as the user would name it."""
     return flag(name) if IN_COMMAND.get() else f"{name}="
+
+
+def for_type(name: str) -> str:
+    """How the user gives a file for one type of node."""
+    return f"{name}=FILE" if IN_COMMAND.get() else f"{{{name!r}: ...}}"
 
 
 def spelled(**options: Any) -> str:

@@ -24,7 +24,9 @@ class Schema:
             graph.
         opposites: The merge of a `Graph.undirected` that followed.
         one_way_edges: How many edges were listed without their reverse.
-        sides: The names of a two-sided graph's sides.
+        sides: The names of the node types, if there are several.
+        edge_columns: Whether each column that the edges keep has "numbers", "dates" or
+            "categories".
         class_names: The classes, in the order of their numbers.
         encoding: How each column became features.
         left_out: Why each other column did not.
@@ -38,16 +40,20 @@ class Schema:
     opposites: Literal["sum", "max", "mean"] | None = None
     one_way_edges: int = 0
     sides: tuple[str, ...] = ()
+    edge_columns: dict[str, str] = field(default_factory=dict)
     class_names: tuple[str, ...] = ()
     encoding: Encoding | None = None
     left_out: dict[str, str] = field(default_factory=dict)
     unused_edge_columns: tuple[str, ...] = ()
     had_weights: bool = False  # Whether weights were read from the files, even if all were 1.
     weights_were_chosen: bool = False  # Whether the user named a weight column, or asked for none.
+    array_widths: dict[str, int] = field(default_factory=dict)  # Of each type's own feature array.
+    id_owners: tuple[str, ...] = ()  # The role and the type of the table for each `id_column`.
     files: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     # The rest describes these files alone, and `like=` finds it anew for others.
     edges: TableSchema = field(default_factory=TableSchema)
+    of_relations: tuple["Schema", ...] = ()  # In place of `edges`, where each relation has a table.
     tables: tuple[TableSchema, ...] = ()  # One for each table or array about the nodes.
     labels: tuple[str, ...] = ()  # The columns that hold them.
     split: str = ""  # The column of the parts, the times or the groups.
@@ -67,7 +73,10 @@ class Schema:
 
     def without_details(self) -> "Schema":
         """What reading for prediction needs. The notes go, as they may name files and nodes."""
-        kept = ("format", "direction", "opposites", "sides", "class_names", "had_weights")
+        kept = (
+            *("format", "direction", "opposites", "sides", "edge_columns", "class_names"),
+            *("had_weights", "array_widths", "id_owners"),
+        )
         options = replace(self.options, time_column=None, group_column=None, parts=None)
         return Schema(**{name: getattr(self, name) for name in kept}, options=options)
 
@@ -98,6 +107,7 @@ class Schema:
         return asdict(replace(self, encoding=None)) | {
             "options": self.options.given(),
             "encoding": encoding,
+            "of_relations": [one.to_dict() for one in self.of_relations],
         }
 
     @classmethod
@@ -115,6 +125,7 @@ class Schema:
             given["options"] = Options(**stored["options"])
             given["edges"] = TableSchema.from_dict(stored.get("edges", {}))
             given["tables"] = tuple(map(TableSchema.from_dict, stored.get("tables", ())))
+            given["of_relations"] = tuple(map(cls.from_dict, stored.get("of_relations", ())))
             given["masks"] = tuple(map(tuple, stored.get("masks", ())))
             if stored["encoding"]:
                 given["encoding"] = Encoding.from_json(json.dumps(stored["encoding"]))

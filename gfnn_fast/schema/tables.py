@@ -28,6 +28,17 @@ class Layout:
 
 
 @dataclass(frozen=True)
+class EdgeValues:
+    """A column of an edge list that the graph keeps."""
+
+    name: str  # In the graph. Another table, or an earlier reading, may have spelled it so.
+    column: str
+    kind: str  # "numbers", "dates" or "categories".
+    per_day: int = 0  # Where dates are numbers such as Unix times, how many of those make a day.
+    day_first: bool | None = None
+
+
+@dataclass(frozen=True)
 class TableSchema:
     """One input, which may be a table in several parts, an array, or a file in a graph format."""
 
@@ -38,11 +49,13 @@ class TableSchema:
     id_column: str = ""  # Without one, the rows are in the order of the nodes.
     name_column: str = ""  # Words for the nodes, where the graph only numbers them.
     ends: tuple[str, ...] = ()  # The columns of an edge list's sources and targets.
+    values: tuple[EdgeValues, ...] = ()
     first_row: int = 0  # The number that the first row has, where ids are row numbers.
-    side: str = ""  # The side that the rows are about, in a two-sided graph.
+    side: str = ""  # The type of node that the rows are about, where the graph has several.
+    has_own_columns: bool = False  # Whether their names get that type in front.
     side_column: str = ""  # The column that says so for each row.
-    is_side_by_id: bool = False  # Whether the edges say so, as no id is on both sides.
-    shared: tuple[str, ...] = ()  # The columns of one side's table that the other may have too.
+    is_side_by_id: bool = False  # Whether the edges say so, as no two types share an id.
+    shared: tuple[str, ...] = ()  # The columns of one type's table that the others may have too.
     is_escaped: bool = False  # Whether its ids have the apostrophes that our own CSV files add.
     type_column: str = ""  # The column that marks an edge as undirected.
     is_two_way: bool = False  # Whether the file declares that no edge has a direction.
@@ -54,4 +67,5 @@ class TableSchema:
             name: tuple(one) for name, one in stored.items() if isinstance(one, list | tuple)
         }
         lists["layouts"] = tuple(Layout(**one) for one in layouts)
+        lists["values"] = tuple(EdgeValues(**one) for one in stored.get("values", ()))
         return cls(**stored | lists)

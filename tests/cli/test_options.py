@@ -16,7 +16,7 @@ def files(tmp_path):
     edges, nodes = tmp_path / "e.csv", tmp_path / "n.csv"
     edges.write_text("from,to\na,b\nb,a\nb,c\nc,c\n")
     nodes.write_text("id,x,topic\na,1,art\nb,2,law\nc,3,art\nd,4,law\n")
-    return {"edges": edges, "nodes": [nodes]}
+    return {"edges": [edges], "nodes": [nodes]}
 
 
 def test_a_command_gets_the_data_options_beside_its_own():
@@ -44,8 +44,8 @@ def test_loading_says_what_it_did_on_standard_error(files, capsys):
         "  1 repeat merged, 1 loop dropped, 1 edge made undirected, 1 isolated node",
         "  read as undirected edge list with --label topic --id-column id --source-column from "
         "--target-column to --unweighted --no-bipartite",
-        f"  {files['edges']}: cells are separated by ','",
-        f"  {files['edges']}: headed 'from', 'to'",
+        f"  {files['edges'][0]}: cells are separated by ','",
+        f"  {files['edges'][0]}: headed 'from', 'to'",
         f"  {files['nodes'][0]}: cells are separated by ','",
         f"  {files['nodes'][0]}: headed 'id', 'x', 'topic'",
         "  no split given: drew a stratified one with seed 0 (2 train, 1 validation, 1 test)",
@@ -62,7 +62,7 @@ def test_the_graph_alone_has_the_same_nodes(files, tmp_path):
 
 def test_what_is_lacking_is_named_with_a_way_forward(files):
     with pytest.raises(ValueError, match=r"has no features.*features="):
-        load_data(Source(str(files["edges"])))
+        load_data(Source(str(files["edges"][0])))
     with pytest.raises(ValueError, match=r"has no labels.*--label"):
         load_data(Source(**files))
     for source in (Source(), Source("ba-high", **files)):
@@ -80,8 +80,8 @@ def test_every_option_of_the_readers_is_a_flag(capsys, monkeypatch):
 
 
 def test_the_record_that_a_command_shows_can_be_given_back(files, tmp_path, capsys):
-    files["edges"].write_text("when,who,whom,n\n1,a,b,2\n2,b,a,3\n")
-    edges = ["--edges", str(files["edges"])]
+    files["edges"][0].write_text("when,who,whom,n\n1,a,b,2\n2,b,a,3\n")
+    edges = ["--edges", str(files["edges"][0])]
     named = "--source-column who --target-column whom --weight-column n --merge sum"
     page = tmp_path / "page.html"
     assert main(["inspect", *edges, *named.split(), "--json", "-o", str(page)]) == 0

@@ -139,7 +139,7 @@ def test_one_refusal_asks_every_open_question(write):
     nodes = write("n.csv", "id,seen,y\n1,01/02/2024,-1\n2,03/04/2024,0\n3,05/06/2024,1\n")
     with asks("may be a weight", "lacks (4)", "mean no label", "day or the month") as refusal:
         gf.read_tables(edges, nodes, "y", bipartite=False)
-    assert len(refusal.value.answers) == 2**4
+    assert len(refusal.value.answers) == 3 * 2**3
     assert len(str(refusal.value).splitlines()) < 2**4 + 4  # Independent questions stand apart.
     again = pickle.loads(pickle.dumps(refusal.value))
     assert (str(again), again.answers) == (str(refusal.value), refusal.value.answers)

@@ -287,11 +287,12 @@ def test_a_parquet_text_that_every_row_repeats_counts_towards_the_limit(tmp_path
 
 
 @pytest.mark.parametrize("heading", ['*Arcs :{} "{}"', '*Arcs {}: "{}"'])
-def test_the_relations_of_pajek_are_not_merged_unasked(write, heading):
+def test_the_relations_of_pajek_are_kept(write, heading):
     likes, hates = heading.format(1, "likes"), heading.format(2, "hates")
     path = write("g.net", f"*Vertices 3\n{likes}\n1 2\n{hates}\n2 3\n")
-    with pytest.raises(DataError, match="the relations 'likes', 'hates'"):
-        read_graph(path)
+    graph = read_graph(path)
+    assert graph.relations == (("node", "hates", "node"), ("node", "likes", "node"))
+    assert pairs(graph) == {(1, 2), (2, 3)}
     assert pairs(read_graph(path, relation="hates")) == {(2, 3)}
     for text in (f"*Vertices 3\n{likes}\n1 2\n", "*Vertices 3\n*Arcs\n1 2\n"):
         with pytest.raises(DataError, match="no relation"):

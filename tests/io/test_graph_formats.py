@@ -329,13 +329,14 @@ def test_networkx_edges_with_numpy_values(tmp_path, delimiter):
 
 def test_sif(read):
     records = read("sif", "1 pp 2 3\n4\n")
-    assert (list(records.nodes), drawn(records)) == (list("1234"), "1>2 1>3")
+    assert (list(records.nodes), drawn(records)) == (list("1234"), "1>2/pp 1>3/pp")
     records = read("sif", "a 1\tbinds to\tb\t\r\nc\r\n")
-    assert records.edges == [Edge("a 1", "b", {"relation": "binds to"})]
+    assert records.edges == [Edge("a 1", "b", {}, relation="binds to")]
 
 
 @pytest.mark.parametrize(
-    ("comments", "edges"), [(None, "#a>b c>d"), (True, "c>d"), (False, "#>y #a>b c>d")]
+    ("comments", "edges"),
+    [(None, "#a>b/pp c>d/pp"), (True, "c>d/pp"), (False, "#>y/x #a>b/pp c>d/pp")],
 )
 def test_comments(read, comments, edges):
     records = read("sif", "# x y\n#a pp b\nc pp d\n", comments)

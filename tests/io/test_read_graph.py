@@ -54,7 +54,8 @@ def test_an_edge_list_as_people_save_it(write, text):
 def test_a_column_under_another_name_is_no_weight_unless_named(write):
     path = write("edges.txt", "a,b,time\n1,2,5\n2,3,9\n")
     assert weights(read_graph(path)) == {(1, 2): 1, (2, 3): 1}
-    assert "left out the edge list's columns 'time'" in read_graph(path).reading.notes
+    note = "left out the edge list's columns 'time', which edge_columns= would keep"
+    assert note in read_graph(path).reading.notes
     assert weights(read_graph(path, weight_column="3")) == {(1, 2): 5, (2, 3): 9}
 
 

@@ -15,7 +15,7 @@ from gfnn_fast.io.files.limits import require_fit
 from gfnn_fast.io.inputs import Budget
 from gfnn_fast.io.read.assembly import graph_of_matrix, graph_of_pairs
 from gfnn_fast.io.read.edges import as_weights
-from gfnn_fast.io.read.streaming import Pairs
+from gfnn_fast.io.read.links import Pairs
 from gfnn_fast.schema import Options
 
 

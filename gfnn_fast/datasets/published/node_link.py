@@ -16,7 +16,7 @@ from gfnn_fast.io.files.arrays import map_npy
 from gfnn_fast.io.files.content import read_json
 from gfnn_fast.io.formats.node_link import positions, read_document
 from gfnn_fast.io.infer.declared import of_json
-from gfnn_fast.io.read.streaming import Pairs
+from gfnn_fast.io.read.links import Pairs
 
 _PPI_PARTS = ("train", "valid", "test")
 _BYTES_PER_LETTER = 12  # What a JSON file of links takes once Python has parsed it.

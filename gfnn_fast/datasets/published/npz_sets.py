@@ -11,7 +11,7 @@ from gfnn_fast.io.files.arrays import Npz, dense_labels, read_sparse
 from gfnn_fast.io.formats import matrices
 from gfnn_fast.io.formats.contents import Listed
 from gfnn_fast.io.formats.matrices import sparse_prefix, stored_names
-from gfnn_fast.io.read.streaming import Pairs
+from gfnn_fast.io.read.links import Pairs
 
 
 def is_dataset(path: Path) -> bool:

@@ -27,7 +27,7 @@ from gfnn_fast.io.files.arrays import Npz
 from gfnn_fast.io.files.content import text_blocks
 from gfnn_fast.io.files.limits import check_declared
 from gfnn_fast.io.formats.sizes import reading_bytes
-from gfnn_fast.io.read.streaming import Pairs
+from gfnn_fast.io.read.links import Pairs
 from gfnn_fast.schema import spelled
 from gfnn_fast.schema.tables import TEXT
 
@@ -102,7 +102,7 @@ def _node_count(folder: Path) -> int:
 
 def _room_for(size: int, job: Job) -> Room | None:
     """Where to sort the edges, unless they can be read whole in this many bytes."""
-    memory, room, _ = job.budget
+    memory, room, *_ = job.budget
     if room is not None:
         return room if size > room.memory // 2 else None
     if size <= ALWAYS_FREE or size <= min(memory or size, available_memory()):

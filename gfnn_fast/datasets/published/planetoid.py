@@ -12,7 +12,7 @@ from gfnn_fast.graph import Graph
 from gfnn_fast.io.errors import DataError, reading, require
 from gfnn_fast.io.files.content import read_bytes
 from gfnn_fast.io.files.limits import check_declared
-from gfnn_fast.io.read.streaming import Pairs
+from gfnn_fast.io.read.links import Pairs
 
 PARTS = ("allx", "ally", "tx", "ty", "y", "test.index", "graph")
 _VALIDATION_NODES = 500

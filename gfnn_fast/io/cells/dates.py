@@ -30,7 +30,7 @@ _MOMENT = (
     r"(?:(?P<minute>\d\d?:\d\d)(?::(?P<second>[0-6]\d(?:\.\d+)?))?(?P<zone>.{0,16}))?$"
 )
 _EPOCH, _CLOCKS_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1900, 1, 1, tzinfo=UTC)
-_SECONDS_PER_DAY = 86_400
+SECONDS_PER_DAY = 86_400
 
 
 def read_days(table: Table, name: str, day_first: bool | None) -> Numbers:
@@ -54,15 +54,15 @@ def days_of(cells: Cells, day_first: bool) -> Numbers:
 def _days_of(cells: Cells, day_first: bool) -> Numbers:
     plain, fine = cells.plain, np.zeros(len(cells), bool)
     if pa.types.is_duration(plain.type):
-        return Numbers(numbers_of(cells).values / _SECONDS_PER_DAY, fine)
+        return Numbers(numbers_of(cells).values / SECONDS_PER_DAY, fine)
     if pa.types.is_timestamp(plain.type) or pa.types.is_date(plain.type):
         ticks = plain.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
-        return Numbers(np.asarray(ticks, np.float64) / 1e6 / _SECONDS_PER_DAY, fine)
+        return Numbers(np.asarray(ticks, np.float64) / 1e6 / SECONDS_PER_DAY, fine)
     parts = pc.extract_regex(pc.utf8_lower(cells.text), _MOMENT)
     day, minute, second, zone = (pc.struct_field(parts, number) for number in range(4))
     days = _parsed(day, (*_DAYS, *(_DAY_FIRST if day_first else _MONTH_FIRST)), _EPOCH)
     days += _parsed(pc.binary_join_element_wise(minute, zone, ""), _CLOCKS, _CLOCKS_EPOCH)
-    days += np.asarray(pc.utf8_lpad(second, 1, "0").cast(pa.float64())) / _SECONDS_PER_DAY
+    days += np.asarray(pc.utf8_lpad(second, 1, "0").cast(pa.float64())) / SECONDS_PER_DAY
     missing = is_missing(cells.text)
     return Numbers(np.where(missing, np.nan, days), np.isnan(days) & ~missing)
 

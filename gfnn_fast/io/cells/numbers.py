@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from decimal import Context
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +30,8 @@ EITHER_MARK = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234 each have two rea
 
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _NUMBER = re.compile(r"\(?[+\u2212-]?[$€£¥]?[.,]?\d(?:[\d.,]*\d)?\.?(?:[eE][+-]?\d+)?[%)]?")
+_DECIMAL = re.compile(r"[+-]?\d{1,30}(?:\.\d{0,30})?(?:e[+-]\d\d?)?", re.ASCII)
+_EXACT = Context(prec=60)
 
 
 class Numbers(NamedTuple):
@@ -39,6 +42,13 @@ class Numbers(NamedTuple):
 def is_number(cell: str) -> bool:
     """Whether a cell looks like a number, whichever its decimal mark is."""
     return _NUMBER.fullmatch(cell) is not None
+
+
+def one_spelling(text: str) -> str:
+    """One spelling for a number. Programs save the code 3 as 3.0, and 02139 as 2139."""
+    if not _DECIMAL.fullmatch(text):
+        return text
+    return f"{_EXACT.create_decimal(text).normalize(_EXACT):f}"
 
 
 def is_missing(texts: Array) -> Mask:

@@ -16,6 +16,7 @@ from gfnn_fast.io.errors import DataError
 
 # While an archive is open, its own size bounds how far the compressed files in it may inflate.
 ARCHIVE_BYTES = ContextVar("archive_bytes", default=sys.maxsize)
+BYTES_PER_SPARSE_CELL = 32  # At the peak of making a dense array sparse.
 MAX_COLUMNS = 100_000
 
 _FREE_BYTES = 256 << 20

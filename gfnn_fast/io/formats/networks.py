@@ -5,6 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import scipy.sparse as sp
+
 from gfnn_fast.graph import Graph
 from gfnn_fast.io.formats import gml, markup, matlab, matrices, networkx_text, node_link, pajek
 from gfnn_fast.io.formats.contents import Network, from_records
@@ -58,6 +61,10 @@ def _network(files: Files, schema: Schema, is_two_sided: bool) -> Network:
     (source,), (layout,) = files.edges.sources, schema.edges.layouts
     if layout.format == GRAPH_FILE:
         return Network(saved_graph(files.contents, source.path))
+    if layout.format == ARRAY and not source.is_file:
+        return Network(
+            sp.coo_array(source.content, dtype=np.result_type(source.content.dtype, "d"))
+        )
     if layout.format in _ARRAYS:
         return _ARRAYS[layout.format](source.path)
     if layout.format in RECORDS:

@@ -58,10 +58,7 @@ class _NamedReals(ast.NodeTransformer):
 
 
 def sif(path: Path, layout: Layout) -> Records:
-    """Lines of a node, a relation and any number of other nodes, or of a lone node.
-
-    The relations of a SIF file make up one network, so each is only an attribute of its edge.
-    """
+    """Lines of a node, a relation and any number of other nodes, or of a lone node."""
     lines, notes = _content_lines(path, layout)
     delimiter = "\t" if any("\t" in line for line in lines) else None  # The format's own rule.
     nodes: dict[str, Attributes] = {}
@@ -72,7 +69,7 @@ def sif(path: Path, layout: Layout) -> Records:
             problem = "lacks a relation or a second node, or the tabs that other lines have"
             raise DataError(f"{path}: the line {listed([line])} {problem}")
         nodes.update((one, {}) for one in (node, *rest[1:]))
-        edges += [Edge(node, other, {"relation": rest[0]}) for other in rest[1:]]
+        edges += [Edge(node, other, {}, relation=rest[0]) for other in rest[1:]]
     return Records(nodes, edges, notes)
 
 

@@ -15,7 +15,7 @@ class Edge(NamedTuple):
     target: Any
     attributes: Attributes
     is_two_way: bool = False  # Whether the file declares that it has no direction.
-    relation: str = ""  # Where a file keeps several networks on the same nodes, the one it is in.
+    relation: str = ""  # Its name, if the file has one for it.
 
 
 class Records(NamedTuple):

@@ -12,10 +12,12 @@ the user gave always wins. These are all of the guesses:
 | `layouts` | The sheet of a workbook, and whether the parts of a table are alike |
 | `shapes` | Whether a grid of cells is an edge list, an edge index or a matrix |
 | `graphs` | Which of those an edge file is, and what KONECT's first line says of it |
-| `declared` | The variable of a MATLAB file, the meaning of JSON's links, Pajek's relation |
+| `declared` | The variable of a MATLAB file, and the meaning of JSON's links |
+| `relations` | Which of several relations' tables an option is for |
 | `edge_columns`, `ends` | The columns of the weights and of the ends |
+| `edge_values` | Whether a column that the edges keep is numbers, dates or categories |
 | `ids` | Whether a cell is an id, a gap or a slip, and whether a first row counts the rest |
-| `sides` | Whether the ends are two kinds of node, and which of them a table is about |
+| `sides` | Whether the ends are two kinds of node, and which type a table is about |
 | `nodes`, `id_column` | The column of each table's ids |
 | `rows` | Whether row numbers count from 0 or from 1 |
 | `cells` | The decimal mark, the order of day and month, and which cells are lists |
@@ -36,39 +38,21 @@ Some conventions are fixed, and so need no place in the schema. They stand where
 | `formats.matrices`, `matlab` | Which arrays of an archive are the graph, and which are columns |
 | `cells.dates` | A date with dots starts with the day |
 | `read.join` | Rows without ids follow the node table if they are as many |
+| `read.relations` | A matrix's rows count from 0, unless the ids of another table show otherwise |
 | `read.labels` | Labels of more than two letters are compared without their case |
 """
 
 from collections.abc import Callable
 from typing import TypeAlias
 
-from gfnn_fast.io.infer import (
-    declared,
-    edge_columns,
-    features,
-    graphs,
-    ids,
-    labels,
-    nodes,
-    sides,
-    targets,
-)
+from gfnn_fast.io.infer import features, labels, nodes, relations, targets
 from gfnn_fast.io.infer.request import Request, with_direction
 from gfnn_fast.io.inputs import Files
 from gfnn_fast.schema import Schema
 
 Rule: TypeAlias = Callable[[Schema, Files, Request], Schema]
 
-GRAPH_RULES: tuple[Rule, ...] = (
-    graphs.layout,
-    edge_columns.jobs,
-    declared.contents,
-    sides.names_of_sides,
-    edge_columns.unnamed_columns,
-    ids.of_edges,
-    sides.one_kind_or_two,
-    nodes.tables,
-)
+GRAPH_RULES: tuple[Rule, ...] = (relations.edges, nodes.tables)
 LABEL_RULES: tuple[Rule, ...] = (*GRAPH_RULES, targets.columns, labels.meaning)
 DATASET_RULES: tuple[Rule, ...] = (*LABEL_RULES, features.encoding)
 

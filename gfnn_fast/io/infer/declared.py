@@ -12,7 +12,7 @@ from gfnn_fast.io.errors import DataError, Doubt, either
 from gfnn_fast.io.formats import networks
 from gfnn_fast.io.formats.contents import Listed
 from gfnn_fast.io.formats.node_link import Document
-from gfnn_fast.io.infer import edge_columns
+from gfnn_fast.io.infer import edge_columns, edge_values
 from gfnn_fast.io.infer.request import Request, for_saved
 from gfnn_fast.io.inputs import Files, Source
 from gfnn_fast.schema import Layout, Options, Schema
@@ -27,27 +27,36 @@ _MATLAB_NAMES = (
 
 
 def contents(schema: Schema, files: Files, request: Request) -> Schema:
-    """The weights and the relations of a file that is no list of edges."""
+    """The weights, the values and the relations of a file that is no list of edges."""
     if networks.is_list(schema.edges.layouts[0]):
         return schema
     source, (edges, *_) = files.edges.name, networks.network(files, schema)
     unused = ["source_column", "target_column", "header"]
-    unused += [] if isinstance(edges, Listed) else ["weight_column"]
+    unused += [] if isinstance(edges, Listed) else ["weight_column", "relation_column"]
+    unused += [] if isinstance(edges, Listed | Graph) else ["edge_columns"]
     request.refuse_unused(source, "is no edge list", *unused)
+    if request.relation and isinstance(edges, Graph | Listed):
+        _require_one_relation(source, edges, request)
     if isinstance(edges, Graph):
+        schema = edge_values.of_saved(edges, source, schema, request)
         return for_saved(edges, source, schema, request)
     if not isinstance(edges, Listed):
+        if wanted := request.options.edge_columns:
+            raise DataError(f"{source} is a matrix, which lacks the edge columns {listed(wanted)}")
         is_weighted = bool(((edges.data != 0) & (edges.data != 1)).any())
         return replace(schema, had_weights=is_weighted and not schema.options.unweighted)
     if request.given.get("bipartite"):
         request.refuse_unused(source, "has an id of its own for each node", "bipartite")
-    if edges.relations is None:
-        request.refuse_unused(source, "names no relations", "relation")
-    else:
-        _require_relation(source, list(dict.fromkeys(edges.relations.tolist())), schema.options)
-    schema = edge_columns.with_weights(schema.choosing(bipartite=None), edges.attributes, request)
-    others = [n for n in edges.attributes.names if n not in (schema.options.weight_column, "id")]
-    return schema.noting(f"left out the edges' attributes {listed(others)}") if others else schema
+    relation = schema.options.relation_column
+    if edges.relations is not None:
+        request.refuse_unused(source, "names its own relations", "relation_column")
+        relation = None
+    schema = schema.choosing(
+        bipartite=None, relation_column=relation and edges.attributes.column(relation)
+    )
+    schema = edge_columns.with_values(schema, edges.attributes, request)
+    others = [n for n in edges.attributes.names if n not in (*edge_columns.used(schema), "id")]
+    return edge_columns.noting_unused(schema, "the edges' attributes", others)
 
 
 def of_json(document: Document, options: Options, is_networkx_1: bool = False) -> Layout:
@@ -95,11 +104,7 @@ def _id_attribute(document: Document) -> str:
     return next((name for name in others if wanted <= {*map(str, document.ids(name))}), "id")
 
 
-def _require_relation(source: str, relations: list[str], options: Options) -> None:
-    if not options.relation and len(relations) > 1:
-        choices = either("relation", *([one] for one in relations), relations)
-        raise Doubt(
-            f"{source} has the relations {listed(relations)}, which a graph would merge", choices
-        )
-    if unknown := [name for name in options.relation or () if name not in relations]:
-        raise DataError(f"{source} has no relation {listed(unknown)}, but {listed(relations)}")
+def _require_one_relation(source: str, edges: Graph | Listed, request: Request) -> None:
+    """A file that lists its own nodes can only be a relation among nodes of one type."""
+    if isinstance(edges, Graph) or request.options.bipartite:
+        raise DataError(f"{source} holds a whole graph; give an edge list or a matrix instead")

@@ -1,5 +1,6 @@
-"""The job of each column of an edge list: an end, the weight, Gephi's type, or none."""
+"""The job of each column of an edge list: an end, the weight, the relation, a value, or none."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,7 +14,7 @@ from gfnn_fast.io.cells.table import Table
 from gfnn_fast.io.errors import DataError
 from gfnn_fast.io.formats.networks import is_list
 from gfnn_fast.io.formats.tables import without_padding
-from gfnn_fast.io.infer import names
+from gfnn_fast.io.infer import edge_values, names
 from gfnn_fast.io.infer.cells import decimal_marks
 from gfnn_fast.io.infer.ends import Pair, Sample
 from gfnn_fast.io.infer.layouts import first_rows
@@ -38,41 +39,77 @@ def jobs(schema: Schema, files: Files, request: Request) -> Schema:
             f"semicolons, tabs, bars or spaces, or as {named('delimiter')} says"
         )
     table = without_padding(table) if table.names[2:] else table
-    weight = _weight_column(table, schema, request)
-    given = [
-        _named_column(table, one, schema, request) for one in ("source_column", "target_column")
-    ]
-    ends = Sample(table, schema.options).ends(given, weight)
-    schema = with_weights(schema, table, request)
+    ends = _ends(table, schema, request)
+    relation = _named_column(table, "relation_column", schema, request)
+    if relation in ends:
+        raise DataError(f"{table.source}: column {relation!r} cannot be an end and the relation")
+    schema = replace(schema, edges=replace(schema.edges, ends=ends))
+    schema = with_values(schema.choosing(relation_column=relation), table, request)
     if table.headed:  # A place in this file says nothing about the next.
         schema = schema.choosing(source_column=ends[0], target_column=ends[1])
-    marks = decimal_marks(table, layout, schema.options, [weight]) if weight else {}
-    others = tuple(name for name in table.names if name not in (*ends, weight))
-    edges = replace(
-        schema.edges, ends=ends, decimal=marks, type_column=_type(table, others, schema)
-    )
+    others = tuple(name for name in table.names if name not in used(schema))
+    edges = replace(schema.edges, type_column=_type(table, others, schema, bool(request.relation)))
     schema = replace(schema, edges=edges, unused_edge_columns=others)
-    return schema.noting(f"left out the edge list's columns {listed(others)}") if others else schema
+    return noting_unused(schema, "the edge list's columns", others)
 
 
 def unnamed_columns(schema: Schema, files: Files, request: Request) -> Schema:
     """Read the edges, and ask about a column without a name as soon as it may be a weight."""
-    first, ends = schema.edges.layouts[0], schema.edges.ends
-    is_open = not (schema.options.weight_column or request.options.unweighted)
+    first, options = schema.edges.layouts[0], request.options
+    is_open = not (schema.options.weight_column or options.unweighted or options.edge_columns)
     is_plain = first.arrangement == "edge-list" and schema.format == "edge list"
-    unnamed = [n for n in first.names if is_open and is_plain and n.isdecimal() and n not in ends]
+    unused = (name for name in first.names if name not in used(schema))
+    unnamed = [name for name in unused if is_open and is_plain and name.isdecimal()]
     links_of(files, schema, Watch(unnamed, partial(_ask_about_weights, schema, unnamed)))
     return schema
 
 
-def with_weights(schema: Schema, table: Table, request: Request) -> Schema:
-    if schema.options.unweighted or not (name := _weight_column(table, schema, request)):
-        return schema.choosing(unweighted=True, weight_column=None)
-    return replace(schema, had_weights=True).choosing(weight_column=name)
+def with_values(schema: Schema, table: Table, request: Request) -> Schema:
+    """The schema with the weights and the other values that the edges keep."""
+    kept = edge_values.chosen(table, request, schema.edges.ends)
+    weight = None if schema.options.unweighted else _weight_column(table, kept, schema, request)
+    schema = replace(schema, had_weights=bool(weight))
+    schema = schema.choosing(weight_column=weight, unweighted=not weight)
+    numbers = [*filter(None, [weight]), *kept.values()]
+    marks = (
+        decimal_marks(table, schema.edges.layouts[0], schema.options, numbers) if numbers else {}
+    )
+    values = edge_values.described(table.with_marks(marks), kept, request)
+    schema = replace(schema, edges=replace(schema.edges, decimal=marks, values=values))
+    return edge_values.recorded(schema, {one.name: one.kind for one in values})
 
 
-def _weight_column(table: Table, schema: Schema, request: Request) -> str | None:
-    return _named_column(table, "weight_column", schema, request) or table.headed_by(names.WEIGHTS)
+def noting_unused(schema: Schema, what: str, others: Sequence[str]) -> Schema:
+    note = f"left out {what} {listed(others)}, which {named('edge_columns')} would keep"
+    return schema.noting(note) if others else schema
+
+
+def _ends(table: Table, schema: Schema, request: Request) -> Pair:
+    options = "source_column", "target_column", "relation_column"
+    source, target, relation = (_named_column(table, one, schema, request) for one in options)
+    kept = edge_values.chosen(table, request, ())
+    weight = _weight_column(table, kept, schema, request)
+    taken = [name for name in (weight, relation, *kept.values()) if name]
+    if len({*table.names} - {*taken}) < 2:  # A pattern such as "*" fits the ends too.
+        taken = [name for name in (weight, relation) if name]
+    is_said = not request.relation and request.given.keys() & options[:2]
+    types = request.end_types if table.headed and not is_said else ()
+    return Sample(table, schema.options).ends([source, target], taken, types)
+
+
+def used(schema: Schema) -> list[str | None]:
+    options, edges = schema.options, schema.edges
+    values = (one.column for one in edges.values)
+    return [*edges.ends, options.weight_column, options.relation_column, *values]
+
+
+def _weight_column(
+    table: Table, kept: dict[str, str], schema: Schema, request: Request
+) -> str | None:
+    """A column that the edges keep as a value is no weight, unless the user says that too."""
+    usual = table.headed_by(names.WEIGHTS)
+    said = _named_column(table, "weight_column", schema, request)
+    return said or (None if usual in kept.values() else usual)
 
 
 def _named_column(table: Table, option: str, schema: Schema, request: Request) -> str | None:
@@ -80,22 +117,22 @@ def _named_column(table: Table, option: str, schema: Schema, request: Request) -
     if not (wanted := getattr(schema.options, option)):
         return None
     if request.is_inherited(option):
-        if not table.matching(wanted) and (option != "weight_column" or schema.options.unweighted):
+        is_weight = option == "weight_column" and not schema.options.unweighted
+        if not (table.matching(wanted) or is_weight or option == "relation_column"):
             return None
-        if table.headed and wanted.isdecimal() and wanted not in table.names:
-            raise DataError(
-                f"{table.source} has a header, and the earlier file had none; "
-                f"name the column again with {named(option)}"
-            )
+        edge_values.refuse_place(table, wanted, option)
     return table.column(wanted)
 
 
-def _type(table: Table, others: tuple[str, ...], schema: Schema) -> str:
-    """Gephi marks an edge without a direction in the column "Type"."""
-    name = table.headed_by(["type"]) or ""
-    return (
-        name if name in others and schema.options.directed and not schema.options.bipartite else ""
-    )
+def _type(table: Table, others: tuple[str, ...], schema: Schema, is_named: bool) -> str:
+    """Gephi marks an edge without a direction in the column "Type".
+
+    A table of edges keeps their directions in any graph, and a relation that `is_named` has one.
+    """
+    name, options = table.headed_by(["type"]) or "", schema.options
+    is_needed = options.directed or options.relation_column or options.edge_columns or is_named
+    is_free = name in others or name in (one.column for one in schema.edges.values)
+    return name if is_free and is_needed and not options.bipartite else ""
 
 
 def _ask_about_weights(schema: Schema, unnamed: list[str], table: Table) -> None:
@@ -112,6 +149,9 @@ def _ask_about_weights(schema: Schema, unnamed: list[str], table: Table) -> None
         choices += sample.choices(pair, {"unweighted": True}, bool(rivals))
         for name in numbers[:_MOST_WEIGHTS]:
             choices += sample.choices(pair, {"weight_column": table.reference(name)}, bool(rivals))
+        kept = [str(table.reference(name)) for name in columns if name not in pair]
+        choices += sample.choices(pair, {"edge_columns": kept}, bool(rivals))
+        choices += sample.with_relations(pair, columns) if rivals else []
     is_shown = ~matches(table.text(varying[0]), _ONE)
     remedy = f"name other ends with {named('source_column')} and {named('target_column')}"
     table.refuse(varying[0], is_shown, "has no header, and may be a weight", remedy, choices)

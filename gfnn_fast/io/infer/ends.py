@@ -28,9 +28,24 @@ class Sample:
         self.table, self._options = table[:_SAMPLE_ROWS], options
         self._ids = cache(self._distinct)
 
-    def ends(self, given: list[str | None], weight: str | None) -> Pair:
-        """The two ends, of which the user may have `given` either."""
-        free = [name for name in self.table.names if name != weight]
+    def ends(self, given: list[str | None], taken: list[str], types: tuple[str, ...]) -> Pair:
+        """The two ends, of which the user may have `given` either. Their `types` may be known."""
+        by_type = [self._headed_for(one) for one in types]
+        if len({*by_type} - {None}) == 2 and {*given} <= {None, *by_type}:
+            given = by_type
+        source, target = self._by_evidence(given, [n for n in self.table.names if n not in taken])
+        fits = [
+            sum(names.names_type(*one, loosely=True) for one in zip(pair, types, strict=False))
+            for pair in ((source, target), (target, source))
+        ]
+        return (target, source) if fits[1] > fits[0] else (source, target)
+
+    def _headed_for(self, node_type: str) -> str | None:
+        found = [name for name in self.table.names if names.names_type(name, node_type)]
+        found = [*filter(names.is_id, found)] or found
+        return found[0] if len(found) == 1 else None
+
+    def _by_evidence(self, given: list[str | None], free: list[str]) -> Pair:
         if len(free) > 2:
             free = [name for name in free if not (names.is_index(name) and self.are_numbers(name))]
         found = given if all(given) else self._recognised(free)
@@ -61,6 +76,15 @@ class Sample:
         return (
             [choice, choice | {"bipartite": True}] if is_open and self.shared(*pair) else [choice]
         )
+
+    def with_relations(self, pair: Pair, free: list[str]) -> list[dict[str, Any]]:
+        """The choice that takes the third column of a triple for the relation, if it may be one."""
+        others = [name for name in free if name not in pair]
+        if self._options.relation_column or len(others) != 1 or not self._may_be_ids(others[0]):
+            return []
+        if len(self._ids(others[0])) > min(len(self._ids(end)) for end in pair):
+            return []
+        return self.choices(pair, {"relation_column": self.table.reference(others[0])}, True)
 
     def merit(self, first: str, second: str) -> int:
         """Ends have many ids, and often share some. A key of the rows repeats and shares none."""
@@ -119,6 +143,7 @@ class Sample:
             others = (name for name in free if name not in given and self._may_be_ids(name))
             pairs = [(given[0] or name, given[1] or name) for name in others][:_MOST_PAIRS]
         choices = [one for pair in pairs for one in self.choices(pair, {}, is_named=True)]
+        choices += [one for pair in pairs for one in self.with_relations(pair, free)]
         if not any(given) and self._may_be_cross_table():
             choices.append({"format": "matrix", "bipartite": True})
         return Doubt(

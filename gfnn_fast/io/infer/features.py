@@ -1,6 +1,7 @@
 """What each column of a node table becomes, or why it is left out."""
 
 import math
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
@@ -18,7 +19,7 @@ from gfnn_fast.io.cells.dates import read_days
 from gfnn_fast.io.cells.numbers import FRACTION, numbers_of, read_numbers
 from gfnn_fast.io.cells.table import Table, key
 from gfnn_fast.io.errors import DataError, Doubt
-from gfnn_fast.io.infer import categories, cells, names
+from gfnn_fast.io.infer import categories, cells, edge_values, names
 from gfnn_fast.io.infer.copies import EVIDENCE_ROWS, label_copies
 from gfnn_fast.io.infer.request import Request
 from gfnn_fast.io.inputs import Files
@@ -43,6 +44,7 @@ _NOTES = {
 def encoding(schema: Schema, files: Files, request: Request) -> Schema:
     """An earlier encoding holds, unless these files have other features that can stand in."""
     columns, earlier = columns_of(files, schema), request.encoding
+    schema = _with_widths(schema, columns, request)
     if not suits(earlier, columns):
         own = _with_own_encoding(schema, columns, request)
         if earlier is None or own.encoding is None or earlier.width in (0, own.encoding.width):
@@ -51,6 +53,15 @@ def encoding(schema: Schema, files: Files, request: Request) -> Schema:
     if both := _jobs(schema, columns) & {column.name for column in earlier.columns}:
         raise DataError(f"{listed([*both])} was a feature before; train anew to predict it")
     return _as_written(schema, columns.table, earlier)
+
+
+def _with_widths(schema: Schema, columns: Columns, request: Request) -> Schema:
+    """The arrays of several types must each stand where they stood before."""
+    before, now = (request.earlier or schema).array_widths, columns.widths
+    if before and now and before != now:
+        had, has = (", ".join(f"{n:,} for {k!r}" for k, n in one.items()) for one in (before, now))
+        raise DataError(f"the feature arrays had these columns before: {had}; now they have {has}")
+    return replace(schema, array_widths=now)
 
 
 def _as_written(schema: Schema, table: Table, earlier: Encoding) -> Schema:
@@ -77,7 +88,10 @@ def _with_own_encoding(schema: Schema, columns: Columns, request: Request) -> Sc
     unused = {*_jobs(schema, columns), table.index, *_named(table, "ignore", request)}
     wanted = [n for n in table.select(options.columns or ()) or table.names if n not in unused]
     _ask_about_vectors(schema, table, wanted, request)
-    declared = {*_named(table, "categories", request), *categories.declared(table, wanted)}
+    declared = {
+        *_named(table, "categories", request, [*schema.edge_columns]),
+        *categories.declared(table, wanted),
+    }
     if (threads := threads_for(_ADDITIONS_PER_CELL * len(table))) > 1:
         with ThreadPoolExecutor(threads) as pool:  # The results are kept with the cells.
             list(pool.map(numbers_of, (table.columns[name] for name in wanted)))
@@ -113,9 +127,13 @@ def _ask_about_vectors(schema: Schema, table: Table, wanted: list[str], request:
                 raise Doubt(f"{table.source}: {problem}", choices)
 
 
-def _named(table: Table, option: str, request: Request) -> list[str]:
-    """The columns that an option names. The table may lack those of an earlier reading."""
-    wanted = getattr(request.options, option) or ()
+def _named(table: Table, option: str, request: Request, of_edges: Sequence[str] = ()) -> list[str]:
+    """The columns that an option names. The table may lack an earlier reading's, and the edges'."""
+    wanted = [
+        one
+        for one in getattr(request.options, option) or ()
+        if not edge_values.called(one, of_edges) or (not one.isdecimal() and table.matching(one))
+    ]
     return table.select(filter(table.matching, wanted) if request.is_inherited(option) else wanted)
 
 

@@ -1,10 +1,12 @@
 """From what the user named to `Files`: the files of a folder or an archive, each with its role."""
 
 import fnmatch
+import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ import scipy.sparse as sp
 
 from gfnn_fast._support.text import listed
 from gfnn_fast.graph.file import is_graph_file
+from gfnn_fast.graph.types import TWO_SIDES, Relation, checked_relation, types_in, written
 from gfnn_fast.io.errors import DataError, Doubt
 from gfnn_fast.io.files.archives import unpacked
 from gfnn_fast.io.files.content import plain_name
@@ -50,42 +53,66 @@ class Finder:
         """`data` has the edges, and a folder may have more. What is `given` for a role wins."""
         self._data, self._given, self._archives = data, given, archives
         self._contents: dict[Any, Any] = {}
+        is_by_relation = isinstance(data, Mapping) and not sp.issparse(data)
+        self._relations = list(map(checked_relation, data)) if is_by_relation else []
+        if is_by_relation and not data:
+            raise ValueError("give a table for at least one relation")
 
     def files(self, options: Options, budget: Budget) -> Files:
         data, unread = self._opened(self._data), list[Path]()
-        if isinstance(data, Path) and data.is_dir():
+        tables: dict[Relation, Input] = {}
+        if self._relations:
+            tables = {
+                r: self._whole("edges", data[r], written(r), options) for r in self._relations
+            }
+            found = {"edges": [Input("edges", "the typed graph", ())]}
+        elif isinstance(data, Path) and data.is_dir():
             by_role, unread = in_folder(data, options)
             found = {role: [_of_paths(role, data, paths)] for role, paths in by_role.items()}
         else:
-            found = {"edges": self._inputs("edges", data, options)}
+            found = {"edges": [self._input("edges", data, "the edges", options)]}
             if self._has_node_sheet(data, options):
                 found["nodes"] = self._inputs("nodes", data, options)
         for role, given in self._given.items():
             found |= {} if given is None else {role: self._inputs(role, given, options)}
         about = [one for role in ("nodes", "features", "labels") for one in found.get(role, [])]
-        _require_used(options.parts or (), [*found["edges"], *about])
+        _require_used(options.parts or (), [*found["edges"], *tables.values(), *about])
         notes = (f"did not read {listed([path.name for path in unread])}",) if unread else ()
-        return Files(found["edges"][0], tuple(about), budget, notes, self._contents)
+        files = Files(found["edges"][0], tuple(about), budget, notes, self._contents)
+        shared = replace(files, budget=budget._replace(tables=len(tables)))
+        each = {key: replace(shared, edges=one, steps={}) for key, one in tables.items()}
+        return replace(files, relations=each)
 
     def _inputs(self, role: str, given: Any, options: Options) -> list[Input]:
-        """A list of node tables has one for each side, or else it has the parts of one."""
-        if not isinstance(given, list | tuple) or role != "nodes":
+        """A list of node tables has one for each type, or else it has the parts of one."""
+        is_listed = role == "nodes" and isinstance(given, list | tuple)
+        if sp.issparse(given) or not (is_listed or isinstance(given, Mapping)):
             return [self._input(role, given, f"the {role}", options)]
-        names = (f"the nodes{f' ({n + 1})' if n else ''}" for n in range(len(given)))
-        inputs = [self._input(role, *each, options) for each in zip(given, names, strict=True)]
-        is_two_sided = options.bipartite or self._has_saved_sides()
-        if is_two_sided and len(inputs) > 2:
-            raise DataError("a two-sided graph takes a node table for each side, and no more")
-        if is_two_sided or len(inputs) < 2:
-            return inputs
-        sources = tuple(source for one in inputs for source in one.sources)
-        return [Input(role, " with ".join(one.name for one in inputs), sources)]
+        types = self._node_types() or (TWO_SIDES if options.bipartite else ())
+        if not is_listed and _is_by_type(given, types):
+            return [
+                self._whole(role, one, str(name), options)._replace(node_type=str(name))
+                for name, one in given.items()
+                if one is not None
+            ]
+        inputs = self._each(role, given if is_listed else [given], f"the {role}", options)
+        return inputs if types[1:] or not inputs else [_as_parts(inputs)]
+
+    def _whole(self, role: str, given: Any, key: str, options: Options) -> Input:
+        """The table of one relation or one type, which may be a list of its parts."""
+        parts = given if isinstance(given, list | tuple) and given else [given]
+        return _as_parts(self._each(role, parts, f"the {key} {role}", options))
+
+    def _each(self, role: str, given: Any, name: str, options: Options) -> list[Input]:
+        names = (f"{name}{f' ({n + 1})' if n else ''}" for n in range(len(given)))
+        return [self._input(role, *each, options) for each in zip(given, names, strict=True)]
 
     def _input(self, role: str, given: Any, name: str, options: Options) -> Input:
         if isinstance(path := self._opened(given), Path):
             paths = _chosen(role, _entries(path), options) if path.is_dir() else [path]
             return _of_paths(role, path, paths)
-        if role in ("features", "labels") and (sp.issparse(given) or isinstance(given, np.ndarray)):
+        takes_arrays = role in ("features", "labels") or (role == "edges" and self._relations)
+        if takes_arrays and (sp.issparse(given) or isinstance(given, np.ndarray)):
             return Input(role, f"{name} array", (Source(f"{name} array", given),))
         name += " frame"
         table = kept(self._contents, name, lambda: from_frame(given, name))
@@ -102,16 +129,37 @@ class Finder:
         of_edges, of_nodes = sheets_for("edges", sheets), sheets_for("nodes", sheets)
         return len(of_edges) == len(of_nodes) == 1 and of_edges != of_nodes
 
-    def _has_saved_sides(self) -> bool:
+    def _node_types(self) -> tuple[str, ...]:
+        """Those that are named before any table is read."""
         path = self._opened(self._data)
-        is_saved = isinstance(path, Path) and path.is_file() and is_graph_file(path)
-        return is_saved and bool(saved_graph(self._contents, path).sides)
+        if isinstance(path, Path) and path.is_file() and is_graph_file(path):
+            graph = saved_graph(self._contents, path)
+            return () if graph.types.is_plain else graph.node_types
+        return types_in(self._relations)
 
     def _opened(self, given: Any) -> Any:
         if not isinstance(given, str | PathLike):
             return given
         unpack = self._archives.enter_context
         return kept(self._contents, Path(given), lambda: descend(unpack(unpacked(Path(given)))))
+
+
+def _as_parts(inputs: list[Input]) -> Input:
+    sources = tuple(source for one in inputs for source in one.sources)
+    return Input(inputs[0].role, " with ".join(one.name for one in inputs), sources)
+
+
+def _is_by_type(given: Mapping[Any, Any], types: tuple[str, ...]) -> bool:
+    """Whether a dictionary has an input for each type, and not tokens or a value for each id."""
+
+    def is_input(value: Any) -> bool:
+        if isinstance(value, str):
+            return len(given) <= max(len(types), 1) and "." in value and os.path.exists(value)
+        if isinstance(value, np.ndarray):
+            return value.ndim > 1 or len(given) <= len(types)
+        return isinstance(value, PathLike) or hasattr(value, "columns") or sp.issparse(value)
+
+    return given.keys() <= {*types} or any(map(is_input, islice(given.values(), len(types) + 1)))
 
 
 def descend(path: Path, is_wanted: Callable[[Path], object] = lambda _: False) -> Path:

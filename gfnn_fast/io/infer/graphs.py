@@ -6,7 +6,7 @@ from functools import partial
 
 from gfnn_fast._support.text import listed
 from gfnn_fast.io.cells.table import Row, numbered
-from gfnn_fast.io.errors import Doubt, either
+from gfnn_fast.io.errors import DataError, Doubt, either
 from gfnn_fast.io.files.limits import require_fit
 from gfnn_fast.io.formats import networks
 from gfnn_fast.io.formats.neighbours import COLON
@@ -19,7 +19,7 @@ from gfnn_fast.io.infer.request import Request
 from gfnn_fast.io.infer.signatures import NEIGHBOURS
 from gfnn_fast.io.inputs import Files, Source
 from gfnn_fast.schema import Layout, Options, Schema, TableSchema
-from gfnn_fast.schema.options import IN_COMMAND
+from gfnn_fast.schema.options import COLUMN_OPTIONS, IN_COMMAND
 from gfnn_fast.schema.tables import ARRAY, FRAME, JSON, MATLAB, PARQUET, TEXT, WORKBOOK
 
 _NAMED_FORMATS = {"adjacency-list": NEIGHBOURS, "sif": "SIF"}
@@ -66,14 +66,14 @@ def _of_typed(schema: Schema, files: Files, kind: str, request: Request) -> Sche
     request.refuse_unused(source.name, "names its own columns", "header")
     found = layouts.typed_layout(files, source, kind)
     first = layouts.first_rows(files, source, found)
-    schema, rows = _as_axes_say(schema, source, first.axes), first[: len(found.names) + 2]
+    schema, rows = _as_axes_say(schema, source, first.axes, request), first[: len(found.names) + 2]
     grid = _as_grid(schema, shapes.Grid(files, found, rows[:_SAMPLE_ROWS].rows()), request)
     return grid or _with_layout(schema, found)
 
 
 def _as_grid(schema: Schema, grid: shapes.Grid, request: Request) -> Schema | None:
     """The schema of a matrix or an edge index, unless something has shown that it is a list."""
-    has_columns = request.given.keys() & {"source_column", "target_column", "weight_column"}
+    has_columns = request.given.keys() & {*COLUMN_OPTIONS}
     is_list = has_columns or schema.format != "edge list" or grid.files.edges.sources[1:]
     if (is_list and not schema.options.format) or not (edges := grid.schema(schema.options)):
         return None
@@ -128,10 +128,13 @@ def _as_konect_says(schema: Schema, preview: Preview) -> Schema:
     return schema.choosing(unweighted=True) if words[1] == "unweighted" else schema
 
 
-def _as_axes_say(schema: Schema, source: Source, axes: tuple[str, ...]) -> Schema:
+def _as_axes_say(schema: Schema, source: Source, axes: tuple[str, ...], request: Request) -> Schema:
     """A cross table of users by items looks like an adjacency matrix, but for its axes' names."""
     if len(axes) != 2:
         return schema
+    if any(map(names.names_type, axes, request.end_types[::-1])):
+        types = listed(request.end_types)
+        raise DataError(f"{source.name} has the axes {listed(axes)} for {types}; transpose it")
     if schema.options.bipartite is None and names.may_be_two_kinds(*axes, numbers=True):
         problem = f"{source.name} has the axes {listed(axes)}, which may be two kinds of node"
         raise Doubt(problem, either("bipartite", True, False))
@@ -153,9 +156,9 @@ def _is_in_node_tables(files: Files, request: Request, words: Row) -> bool:
 def _require_fit(files: Files, kind: str) -> None:
     """A build streams a list, whatever its size. Anything else must fit the memory."""
     budget, is_streamed = files.budget, kind in (TEXT, PARQUET, ARRAY)
-    if kind == FRAME or budget.most_rows or (budget.room and is_streamed):
+    if not files.edges.sources[0].is_file or budget.most_rows or (budget.room and is_streamed):
         return
-    size = sum(reading_bytes(source.path, kind) for source in files.edges.sources)
+    size = sum(reading_bytes(one.path, kind) for one in files.edges.sources if one.is_file)
     name = files.edges.name
     call = (
         f"gfnn build {name} -o NAME.graph"

@@ -28,6 +28,7 @@ class IdSearch:
     known: Array
     called: str  # The name that the known ids have in the edge list or in an earlier table.
     earlier: tuple[str, ...]  # The id columns of the earlier tables.
+    is_first: bool  # Whether no earlier table is about the same type of node.
     options: Options
 
     def column(self, side_column: str) -> tuple[str, bool]:
@@ -123,5 +124,5 @@ class IdSearch:
 
     def _are_names(self, name: str) -> bool:
         """Whether a first table's column has no numbers, though the known ids are such."""
-        is_open = not self.earlier and self.known.type == pa.int64() and name != self.table.index
+        is_open = self.is_first and self.known.type == pa.int64() and name != self.table.index
         return is_open and not matches(self.table.text(name), r"[\d.,+-]+|\d\.\d+e\+\d+").any()

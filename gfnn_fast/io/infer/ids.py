@@ -16,7 +16,8 @@ from gfnn_fast.io.formats.networks import is_list
 from gfnn_fast.io.infer.layouts import first_rows
 from gfnn_fast.io.infer.request import Request
 from gfnn_fast.io.inputs import Files
-from gfnn_fast.io.read.edges import Links, links_of
+from gfnn_fast.io.read.edges import links_of
+from gfnn_fast.io.read.links import Links
 from gfnn_fast.schema import Options, Schema
 
 TOTAL = r"(?i:(?:grand )?(?:totals?|sum):?)"
@@ -47,7 +48,7 @@ def of_edges(schema: Schema, files: Files, request: Request) -> Schema:
     if not is_list(schema.edges.layouts[0]):
         return schema
     links, options = links_of(files, schema), schema.options
-    for number, (_, ids) in enumerate(links.sides):
+    for number, ids in enumerate(side.ids for side in links.sides):
         if ids.type == pa.int64():
             continue
         for is_slip, slip in [*_missing_ends(ids, files, options), *slips(ids, options)]:
@@ -120,7 +121,7 @@ def _ask_about_counts(files: Files, links: Links, schema: Schema) -> None:
     """Many lists start with the numbers of their nodes and their edges, which look like an edge."""
     layout, (sources, targets, *_) = schema.edges.layouts[0], links.edges
     is_open = layout.delimiter and not layout.headed and schema.options.skip_rows is None
-    if not is_open or sources.size < 3 or any(ids.type != pa.int64() for _, ids in links.sides):
+    if not is_open or sources.size < 3 or any(one.ids.type != pa.int64() for one in links.sides):
         return
     first = first_rows(files, files.edges.sources[0], layout)[:1].rows()[0]
     if str(sources.size - 1) not in first[1:]:

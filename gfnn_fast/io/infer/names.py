@@ -35,6 +35,7 @@ _NODE_WORDS = {
 _NO_NODE_WORDS = {"date", "time", "day", "year", "valid", "timestamp", "score", "port"}
 # One of these words says that a column holds the same kind of node as the other.
 _RELATIONS = "friend|follow|neighbo|parent|child|manager|boss|contact|partner|other|peer|cit[ei]"
+_TIMES = r"\w*(?:time|date|stamp)s?|ts|epoch|unix|utc|at|when"
 _THINGS = "item|product|movie|film|book|song|track|album|course|tag|group|paper|event|skill"
 
 
@@ -78,6 +79,16 @@ def sheets_for(role: str, sheets: Sequence[str]) -> list[str]:
 def noun(name: str) -> str:
     """What a column's ids stand for: "user" for "userId"."""
     return re.sub(r"_?id$", "", "_".join(words(name))) if is_id(name) else "_".join(words(name))
+
+
+def names_type(name: str, node_type: str, loosely: bool = False) -> bool:
+    """It is so for "paperId" and the type "papers", and `loosely` also for "cited_paper"."""
+    spellings = {key(noun(name)), key(name).removesuffix("id"), *(words(name) if loosely else ())}
+    return key(node_type).removesuffix("s") in {one.removesuffix("s") for one in spellings}
+
+
+def is_time(name: str) -> bool:
+    return any(re.fullmatch(_TIMES, word) for word in words(name))
 
 
 def named_ends(header: Sequence[str]) -> list[tuple[str, str]]:

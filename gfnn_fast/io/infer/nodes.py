@@ -28,21 +28,28 @@ def tables(schema: Schema, files: Files, request: Request) -> Schema:
     """Each table in turn is held against the nodes that the edges and the earlier tables give."""
     own = (_of_cells(part, Layout(""), request) for part in own_parts(files, schema))
     schema, chosen = replace(schema, tables=tuple(own)), list[str]()
+    links, owners = links_of(files, schema), list[str]()
+    sides.require_types(files, links)
     inputs = [_opened(files, given, schema, request) for given in files.about_nodes]
     if schema.sides:
-        inputs = sides.of_tables(inputs, links_of(files, schema).sides, schema.options)
+        inputs = sides.of_tables(files.about_nodes, inputs, links.sides, schema.options)
     for given, (part, how) in zip(files.about_nodes, inputs, strict=True):
         if part.table is not None and not part.table.is_array:
-            wanted = _wanted(part.table, len(chosen), request)
-            search = IdSearch(
-                part.table, *_known(how, schema, files), tuple(chosen), schema.options
-            )
+            is_first = not any(one.endswith(f":{how.side}") for one in owners)
+            owners.append(f"{given.role}:{how.side}")
+            wanted = _wanted(part.table, owners, request)
+            known = _known(how, schema, files)
+            search = IdSearch(part.table, *known, tuple(chosen), is_first, schema.options)
             how = _with_ids(part, how, wanted, search)
             chosen.append(how.id_column if how.id_column and part.table.headed else wanted)
         described = layouts.described(given, how.layouts[0])
         schema = replace(schema, tables=(*schema.tables, how), files=(*schema.files, *described))
         schema = rows.with_first_row(schema, files)
-    return schema.choosing(id_column=chosen) if any(chosen) else schema
+    if not any(chosen):
+        return schema
+    return replace(schema, id_owners=tuple(owners) if schema.sides else ()).choosing(
+        id_column=chosen
+    )
 
 
 def _opened(
@@ -81,19 +88,23 @@ def _of_cells(part: Part, layout: Layout, request: Request) -> TableSchema:
 
 def _known(how: TableSchema, schema: Schema, files: Files) -> tuple[Array, str]:
     """The ids that the next table should hold, and what their column is called elsewhere."""
-    links, ends = links_of(files, schema), schema.edges.ends or ("", "")
+    links = links_of(files, schema)
     if schema.sides:
-        column = ends[schema.sides.index(how.side)] if how.side else ""
+        column = next((side.column for side in links.sides if side.name == how.side), "")
         return sides.expected_ids(how, links.sides), column
     if not schema.tables:
-        return links.sides[0].ids, ends[0]
-    column = next(filter(None, (one.id_column for one in schema.tables)), ends[0])
+        return links.sides[0].ids, links.sides[0].column
+    column = next(filter(None, (one.id_column for one in schema.tables)), links.sides[0].column)
     return nodes_of(links, parts_of(files, schema), schema).ids, column
 
 
-def _wanted(table: Table, place: int, request: Request) -> str:
-    """The column named for this table, or else the first one named, if this table has it."""
-    given = request.options.id_column or [""]
+def _wanted(table: Table, owners: list[str], request: Request) -> str:
+    """The column named for the newest table, or else the first one named, if the table has it."""
+    given, place = request.options.id_column or [""], len(owners) - 1
+    if request.earlier and request.earlier.id_owners and request.is_inherited("id_column"):
+        # The types' tables may come in another order than they did.
+        by_owner = dict(zip(request.earlier.id_owners, given, strict=False))
+        given, place = [by_owner.get(owners[-1], "")], 0
     wanted = given[place] if place < len(given) else given[0]
     is_firm = place < len(given) and not request.is_inherited("id_column")
     return wanted if is_firm or wanted == BY_ROW or (wanted and table.matching(wanted)) else ""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gfnn_fast.graph import Graph
+from gfnn_fast.graph.types import Relation
 from gfnn_fast.io.errors import DataError
 from gfnn_fast.schema import SPLITTING_OPTIONS, Encoding, Options, Schema, named
 from gfnn_fast.schema.options import PASSING_OPTIONS
@@ -15,6 +16,7 @@ class Request:
     options: Options  # Those, over the earlier ones.
     earlier: Schema | None = None
     encoding: Encoding | None = None  # That of the earlier reading, or of a model.
+    relation: Relation | None = None  # The one whose table is being read.
 
     @classmethod
     def of(cls, like: Schema | Encoding | None, passed: dict[str, Any]) -> "Request":
@@ -47,10 +49,26 @@ class Request:
         earlier = self.earlier and getattr(self.earlier.options, option)
         return bool(earlier) and option not in self.given
 
+    def with_options(self, **options: Any) -> "Request":
+        """The request with other values for some options. None takes an option back."""
+        given = {name: options.get(name, value) for name, value in self.given.items()}
+        given = {name: value for name, value in given.items() if value is not None}
+        return replace(self, given=given, options=replace(self.options, **options))
+
+    @property
+    def end_types(self) -> tuple[str, ...]:
+        """The types of the sources and of the targets, if they differ and have names already."""
+        if self.relation:
+            return self.relation[::2] if self.options.bipartite else ()
+        sides = self.earlier.sides if self.earlier and self.options.bipartite else ()
+        return sides if len(sides) == 2 else ()
+
     def named_columns(self, of_edges: bool) -> list[str]:
         """Every column of the edge list, or of the other tables, that is known by name."""
         options = self.options
         names = [options.source_column, options.target_column, options.weight_column]
+        names += [options.relation_column, *(options.edge_columns or ())]
+        names += [one + end for one in (self.relation or ())[::2] for end in ("", "_id")]
         if not of_edges:
             lists = options.label, options.id_column, options.columns, options.ignore
             names = [options.splitting_column, *(name for each in lists for name in each or ())]

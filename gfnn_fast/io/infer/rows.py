@@ -2,17 +2,16 @@
 
 from dataclasses import replace
 
-import numpy as np
-import pyarrow as pa
-
 from gfnn_fast._support.text import listed
 from gfnn_fast.io.cells.column import Array
 from gfnn_fast.io.cells.ids import own_ids
 from gfnn_fast.io.errors import DataError, Doubt, either
 from gfnn_fast.io.formats.contents import Part
 from gfnn_fast.io.inputs import Files
-from gfnn_fast.io.read.edges import Links, links_of
+from gfnn_fast.io.read.edges import links_of
+from gfnn_fast.io.read.links import Links, Side
 from gfnn_fast.io.read.parts import parts_of
+from gfnn_fast.io.read.relations import first_rows_for
 from gfnn_fast.schema import Schema
 from gfnn_fast.schema.tables import MATLAB
 
@@ -27,21 +26,22 @@ def with_first_row(schema: Schema, files: Files) -> Schema:
     links = links_of(files, schema)
     *parts, part = parts_of(files, schema)
     *earlier, how = schema.tables
-    sides = {side.name: side.ids for side in links.sides}
+    sides = {side.name: side for side in links.sides}
     before = [other for other, own in zip(parts, earlier, strict=True) if own.side == how.side]
     if part.ids is not None:
-        is_open = links.is_numbered and all(other.ids is None for other in before)
+        is_open = links.is_numbered(how.side) and all(other.ids is None for other in before)
         first = _of_matrix(part.ids, part.source, links, schema) if is_open else 0
     else:
-        is_first = not before and how.side in sides and (part.role == "nodes" or not how.side)
-        is_open = is_first and links.nodes is None
-        first = _of_edges(part, sides[how.side], links.source, schema) if is_open else 0
+        is_open = not before and how.side in sides and links.nodes is None
+        first = _of_edges(part, sides[how.side], schema) if is_open else 0
     return replace(schema, tables=(*earlier, replace(how, first_row=first)))
 
 
-def _of_edges(part: Part, ids: Array, source: str, schema: Schema) -> int:
-    size, table = len(part), part.table
-    if not (fitting := _fitting(ids, size, schema)):
+def _of_edges(part: Part, side: Side, schema: Schema) -> int:
+    size, table, ids, source = len(part), part.table, side.ids, side.source
+    if side.is_numbered and size == len(ids):
+        return 0
+    if not (fitting := first_rows_for(ids, size, schema)):
         raise DataError(
             f"{part.source} has {size:,} rows and no ids, and the {len(ids):,} ids in {source} "
             f"({listed(ids[-3:].to_pylist())}) are not its row numbers; "
@@ -61,18 +61,10 @@ def _of_edges(part: Part, ids: Array, source: str, schema: Schema) -> int:
 
 
 def _of_matrix(ids: Array, source: str, links: Links, schema: Schema) -> int:
-    each = (_fitting(own_ids(side.name, ids), len(side.ids), schema) for side in links.sides)
+    numbered = (side for side in links.sides if side.is_numbered)
+    each = (first_rows_for(own_ids(side.name, ids), len(side.ids), schema) for side in numbered)
     fitting = sorted({0, 1}.intersection(*each))
     if fitting[1:] and schema.format in _FORMATS_FROM_ONE:
         problem = f"{source} may count the {schema.format} file's rows from 0 or from 1"
         raise Doubt(problem, either("count_from", 0, 1))
     return fitting[0] if fitting else schema.options.count_from or 0
-
-
-def _fitting(ids: Array, size: int, schema: Schema) -> list[int]:
-    """The first numbers with which these ids are among so many rows."""
-    if len(ids) and ids.type != pa.int64():
-        return []
-    values, said = np.asarray(ids), schema.options.count_from
-    possible = (first for first in (0, 1) if said in (None, first))
-    return [n for n in possible if not len(ids) or (n <= values.min() and values.max() < size + n)]

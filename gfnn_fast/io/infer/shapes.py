@@ -26,6 +26,8 @@ _SAMPLE_ROWS = 20
 
 
 def of_array(source: Source, options: Options) -> Layout:
+    if not source.is_file:
+        return _of_matrix_in_memory(source)
     array, chosen = map_npy(source.path), options.format
     if array.ndim != 2 or array.dtype.kind not in "biuf":
         raise DataError(
@@ -40,8 +42,28 @@ def of_array(source: Source, options: Options) -> Layout:
     if array.shape == (2, 2) and chosen is None and array[0, 1] != array[1, 0]:
         problem = f"{source.name} is {array.tolist()}, whose rows or columns may be the edges"
         raise Doubt(problem, either("format", "edge-list", "edge-index"))
+    if options.bipartite and chosen is None and _are_flags(array):
+        problem = f"{source.name} holds nothing above 1, and may be a matrix or list the ends"
+        raise Doubt(problem, either("format", "matrix", "edge-list"))
     is_index = array.shape[1] != 2 or (chosen == "edge-index" and array.shape[0] == 2)
     return Layout(ARRAY, "edge-index" if is_index else "edge-list", ("1", "2"))
+
+
+def _of_matrix_in_memory(source: Source) -> Layout:
+    array = source.content
+    if array.ndim != 2 or array.dtype.kind not in "biufc":
+        raise DataError(f"{source.name} must be a matrix, not {array.shape} of {array.dtype}")
+    if isinstance(array, np.ndarray) and 2 in array.shape and not _are_flags(array):
+        raise DataError(
+            f"{source.name} has the shape {array.shape}, and may be a matrix or list the ends of "
+            "the edges; pass a matrix as a sparse one, and a list as a DataFrame"
+        )
+    return Layout(ARRAY, "matrix")
+
+
+def _are_flags(array: NDArray[Any]) -> bool:
+    """Whether it holds nothing above 1, as hardly any list of edges does."""
+    return bool(array.max(initial=0) <= 1)
 
 
 class Grid(NamedTuple):

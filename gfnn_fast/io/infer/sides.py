@@ -1,14 +1,16 @@
-"""Whether the ends of the edges are two kinds of node, and which of them a table is about."""
+"""Whether the ends of the edges are two kinds of node, and which type a table is about."""
 
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-from gfnn_fast._support.text import listed
+from gfnn_fast._support.text import counted, listed
 from gfnn_fast.graph import Graph
+from gfnn_fast.graph.types import TWO_SIDES
 from gfnn_fast.io.cells.column import Array, Mask
 from gfnn_fast.io.cells.ids import as_typed, chained, find, on_side
 from gfnn_fast.io.cells.table import Table, key
@@ -17,15 +19,16 @@ from gfnn_fast.io.formats.contents import Part
 from gfnn_fast.io.formats.networks import is_list, network
 from gfnn_fast.io.infer import names
 from gfnn_fast.io.infer.request import Request
-from gfnn_fast.io.inputs import Files
-from gfnn_fast.io.read.edges import Links, Side, links_of
+from gfnn_fast.io.inputs import Files, Input
+from gfnn_fast.io.read.edges import links_of
+from gfnn_fast.io.read.links import Links, Side
 from gfnn_fast.schema import Options, Schema, TableSchema
+from gfnn_fast.schema.options import for_type
 from gfnn_fast.schema.tables import GRAPH_FILE
 
 Described: TypeAlias = tuple[Part, TableSchema]
 
 _SAMPLE_ROWS = 100
-_UNNAMED = ("left", "right")
 # In a list of one kind, the last few nodes may be missing from one end by chance. These are how
 # many that may be in a small list, and their share in a large one.
 _CHANCE_NODES, _CHANCE_SHARE = 2, 0.01
@@ -37,8 +40,12 @@ def names_of_sides(schema: Schema, files: Files, request: Request) -> Schema:
     if not schema.options.bipartite:
         return schema
     nouns = tuple(map(names.noun, schema.edges.ends)) if schema.edges.layouts[0].headed else ()
-    is_named = len({*filter(None, nouns)}) == 2
-    return replace(schema, sides=nouns if is_named else _UNNAMED)
+    own, known = nouns if len({*filter(None, nouns)}) == 2 else TWO_SIDES, request.end_types
+    is_turned = own != TWO_SIDES and any(map(names.names_type, own, known[::-1]))
+    if request.relation or not known or is_turned or own == known:
+        return replace(schema, sides=known if request.relation else own)
+    note = f"the sides {listed(own)} keep their earlier names {listed(known)}"
+    return replace(schema, sides=known).noting(note)
 
 
 def one_kind_or_two(schema: Schema, files: Files, request: Request) -> Schema:
@@ -60,63 +67,89 @@ def one_kind_or_two(schema: Schema, files: Files, request: Request) -> Schema:
     return schema.choosing(bipartite=False)
 
 
-def of_tables(inputs: list[Described], sides: list[Side], options: Options) -> list[Described]:
-    """Each input with the side that it is about, and with the columns that are about both."""
+def require_types(files: Files, links: Links) -> None:
+    types = links.types
+    if unknown := [one for one in files.about_nodes if one.node_type not in ("", *types)]:
+        raise DataError(
+            f"{unknown[0].name} is given for the node type {unknown[0].node_type!r}, but the "
+            f"graph's types are {listed(types, 12)}"
+        )
+
+
+def of_tables(
+    given: tuple[Input, ...], inputs: list[Described], sides: list[Side], options: Options
+) -> list[Described]:
+    """Each input with the type that it is about, and with the columns that are about any type."""
     jobs = [*(options.label or names.LABELS), *names.MASKS, options.splitting_column or "split"]
-    pair = [part.table for part, _ in inputs if part.role == "nodes" and part.table is not None]
-    if pair[1:] and any(name.lstrip("-").isdecimal() for name in jobs):
+    tables = [part.table for part, _ in inputs if part.role == "nodes" and part.table is not None]
+    if tables[1:] and any(name.lstrip("-").isdecimal() for name in jobs):
         raise DataError("with a table for each side, name the label and the split by their headers")
-    owners, found = iter(_of_pair(pair, sides, options) if pair[1:] else []), []
-    for part, how in inputs:
+    is_listed = tables[1:] and not given[0].node_type
+    owners, found = iter(_of_several(tables, sides, options) if is_listed else []), []
+    for one, (part, how) in zip(given, inputs, strict=True):
+        how = replace(how, side=one.node_type or next(owners, ""))
         if part.table is not None and not part.table.is_array:
-            owner = next(owners, None)
-            how = replace(how, side=owner.name) if owner else _of_lone(part.table, how, sides)
+            how = _with_side(part.table, how, sides)
             how = replace(how, shared=tuple(n for job in jobs for n in part.table.matching(job)))
-        found.append((part, how))
+        is_own = part.role == "nodes" or (part.role == "features" and bool(one.node_type))
+        found.append((part, replace(how, has_own_columns=is_own)))
     return found
 
 
 def expected_ids(how: TableSchema, sides: list[Side]) -> Array:
     """The ids that a table holds, as it spells them."""
     if how.side or how.side_column or how.is_side_by_id:
-        return chained(*(ids for name, ids in sides if how.side in ("", name))).unique()
-    return chained(*(on_side(*side) for side in sides))
+        return chained(*(side.ids for side in sides if how.side in ("", side.name))).unique()
+    return chained(*(on_side(side.name, side.ids) for side in sides))
 
 
-def _of_pair(tables: list[Table], sides: list[Side], options: Options) -> list[Side]:
+def _of_several(tables: list[Table], sides: list[Side], options: Options) -> list[str]:
     """Two node tables follow the edges' columns, unless their names or their ids say otherwise."""
-    first, second = (_named_for(table, sides) for table in tables)
-    if first and first is second:
-        raise DataError(f"both node tables are named for the side {first.name!r}; rename one")
-    if first or second or options.unknown_nodes:
-        return sides[::-1] if first is sides[1] or second is sides[0] else sides
-    for order in (sides, sides[::-1]):
-        pairs = zip(tables, order, strict=True)
-        if all((find(side.ids, _likely_ids(table)) >= 0).all() for table, side in pairs):
-            return order
-    return sides
+    owners = [_named_for(table, sides) for table in tables]
+    if twice := [name for name in owners if name and owners.count(name) > 1]:
+        raise DataError(f"two node tables are named for the side {twice[0]!r}; rename one")
+    free = [side for side in sides if side.name not in owners]
+    unnamed = [table for table, owner in zip(tables, owners, strict=True) if not owner]
+    if unnamed and (len(tables) != len(sides) or (sides[2:] and unnamed[1:])):
+        raise _of_unknown_type(unnamed[0], sides)
+    orders = permutations(free) if unnamed[1:] and not options.unknown_nodes else ()
+    fitting = (order for order in orders if all(map(_holds_all, unnamed, order)))
+    rest = iter(next(fitting, free))
+    return [owner or next(rest).name for owner in owners]
 
 
-def _of_lone(table: Table, how: TableSchema, sides: list[Side]) -> TableSchema:
-    """A column may name each row's side, or the ids may show it, or the table be named for one."""
-    first, second = called = [side.name for side in sides]
-    for name in table.names:
-        texts = {*table.text(name)[:_SAMPLE_ROWS].unique().to_pylist()}
-        if texts <= {*called} and (key(name) == "side" or len(table.text(name).unique()) == 2):
+def _holds_all(table: Table, side: Side) -> bool:
+    return bool((find(side.ids, _likely_ids(table)) >= 0).all())
+
+
+def _with_side(table: Table, how: TableSchema, sides: list[Side]) -> TableSchema:
+    """A column may name each row's type, or the ids may show it, or the table be named for one."""
+    called = {how.side} if how.side else {side.name for side in sides}
+    for name in (one for one in table.names if not how.side or key(one) == "side"):
+        texts = {*table.columns[name][:_SAMPLE_ROWS].text.unique().to_pylist()}
+        if texts <= called and (
+            key(name) == "side" or 1 < len(table.text(name).unique()) <= len(called)
+        ):
             return replace(how, side_column=name)
-    ids = _likely_ids(table)
-    if _holds(ids, expected_ids(how, sides), 0):
-        return how  # Its ids are spelled as the graph's are, such as "user:7".
-    are_apart = (find(sides[0].ids, sides[1].ids) < 0).all()
+    if how.side or _holds(ids := _likely_ids(table), expected_ids(how, sides), 0):
+        return how  # Without a side, its ids are spelled as the graph's are, such as "user:7".
+    every = chained(*(side.ids for side in sides))
+    are_apart = len(every.unique()) == len(every)
     held = [side for side in sides if are_apart and _holds(ids, side.ids, 0)]
-    is_of_both = len(held) == 2 and all(_holds(ids, side.ids) for side in held)
-    if not is_of_both and (side := _named_for(table, sides)):
-        return replace(how, side=side.name)
+    is_of_several = len(held) > 1 and all(_holds(ids, side.ids) for side in held)
+    if not is_of_several and (owner := _named_for(table, sides)):
+        return replace(how, side=owner)
     if held:
         return replace(how, is_side_by_id=True) if held[1:] else replace(how, side=held[0].name)
-    raise DataError(
-        f"{table.source} may be about the side {first!r} or {second!r}; head its ids {first}_id "
-        f"or {second}_id, give it a column 'side', or give a node table for each side"
+    raise _of_unknown_type(table, sides)
+
+
+def _of_unknown_type(table: Table, sides: list[Side]) -> DataError:
+    first = sides[0].name
+    return DataError(
+        f"{table.source} may be about the side {' or '.join(repr(one.name) for one in sides)}; "
+        f"give it for its type, as in {for_type(first)}, head its ids as in {first}_id, or give it "
+        "a column 'side'"
     )
 
 
@@ -133,11 +166,11 @@ def _holds(column: Array, ids: Array, share: float = 0.5) -> bool:
     return bool(np.count_nonzero(find(ids, column) >= 0) > share * len(ids))
 
 
-def _named_for(table: Table, sides: list[Side]) -> Side | None:
-    """The side that the table's first column, or else its file, is named for."""
+def _named_for(table: Table, sides: list[Side]) -> str:
+    """The type that the table's first column, or else its file, is named for, or ""."""
     stem = Path(table.source).name.partition(".")[0].lower()
     mentions = [names.noun(_first_id_column(table)), stem, stem.removesuffix("s")]
-    return next((side for one in mentions for side in sides if side.name == one), None)
+    return next((side.name for one in mentions for side in sides if side.name == one), "")
 
 
 def _of_saved(graph: Graph, schema: Schema, files: Files, request: Request) -> Schema:
@@ -146,10 +179,11 @@ def _of_saved(graph: Graph, schema: Schema, files: Files, request: Request) -> S
     if schema.options.bipartite and not sides and graph.node_ids.dtype == object:
         sides = tuple(dict.fromkeys(one.partition(":")[0] for one in graph.node_ids))
         sides = sides if len(sides) == 2 and all(":" in one for one in graph.node_ids) else ()
-    if request.given.get("bipartite", bool(sides)) != bool(sides):
-        reason = "has two sides" if sides else "has one kind of node"
+    if request.given.get("bipartite", bool(sides)) != bool(sides) or sides[2:]:
+        reason = f"has {counted(len(sides) or 1, 'kind')} of node"
         request.refuse_unused(files.edges.name, reason, "bipartite")
-    return replace(schema, sides=sides).choosing(bipartite=True) if sides else schema
+    schema = replace(schema, sides=sides)
+    return schema.choosing(bipartite=True) if len(sides) == 2 else schema
 
 
 def _used_by_each_end(links: Links) -> Mask:

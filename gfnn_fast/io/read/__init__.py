@@ -1,8 +1,9 @@
 """The second step: from files and their schema to a graph or a data set. Nothing here guesses.
 
 1. `edges` streams an edge list, with `numbering` for its ids, or takes a format's own network.
+   `values` reads what else the rows hold, and `relations` joins the tables of several relations.
 2. `parts` opens the tables and arrays about the nodes, and `join` matches their rows with nodes.
-3. `assembly` builds the graph.
+3. `assembly` builds the graph, with the table of edges that `grouping` makes.
 4. `labels`, `splits` and `encoder` turn the columns into a data set.
 
 Where the rows hold something that the schema does not provide for, a `Doubt` is raised.

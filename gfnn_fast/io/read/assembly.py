@@ -1,23 +1,28 @@
 """Making the graph that the options ask for: from pairs, a matrix, or a finished graph."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gfnn_fast._support.text import listed
 from gfnn_fast.graph import Graph
 from gfnn_fast.graph.building import AsymmetryError, Builder, ConflictError
 from gfnn_fast.graph.file import Contents
 from gfnn_fast.graph.graph import assemble, from_contents, with_reading, without_weights
-from gfnn_fast.graph.ids import unless_positions
+from gfnn_fast.graph.ids import PackedText, split_side_ids, unless_positions
 from gfnn_fast.graph.on_disk import Room, build_on_disk
-from gfnn_fast.io.errors import Doubt, blaming, either
-from gfnn_fast.io.read.edges import Links
+from gfnn_fast.graph.typed import from_table
+from gfnn_fast.graph.types import TO, Relation, Types, written
+from gfnn_fast.io.cells.column import Array
+from gfnn_fast.io.errors import DataError, Doubt, blaming, either
+from gfnn_fast.io.read.grouping import grouped, relations_in
 from gfnn_fast.io.read.join import Nodes
-from gfnn_fast.io.read.streaming import Pairs, renumbered
+from gfnn_fast.io.read.links import Links, Pairs, renumbered
 from gfnn_fast.schema import Options, Schema
 
 
@@ -27,13 +32,87 @@ def graph_of_links(
     """The graph, and the number of edges that were dropped since an end is no node."""
     source, edges, options = links.source, links.edges, schema.options
     if isinstance(edges, Graph):
-        return ready_made(options, source, edges, memory), 0
-    ids = np.array(nodes.ids)
-    if not isinstance(edges, Pairs):
-        return graph_of_matrix(options, source, edges, ids), 0
-    pairs = renumbered(edges, nodes.places[0], nodes.places[-1])
-    graph = graph_of_pairs(options, source, pairs, ids.size, ids, links.room)
-    return graph, edges.sources.size - pairs.sources.size
+        return ready_made(options, source, _as_chosen(edges, source, schema, memory), memory), 0
+    if not isinstance(edges, Pairs | dict):
+        return graph_of_matrix(options, source, edges, np.array(nodes.ids)), 0
+    places = dict(zip(links.types, nodes.places, strict=True))
+    lists = {
+        relation: renumbered(one.edges, places[relation[0]], places[relation[2]])
+        for relation, one in links.tables.items()
+    }
+    counts = dict(zip(links.types, nodes.counts, strict=True))
+    types = Types.in_turn(counts, _chosen(source, relations_in(lists), options))
+    # Ids such as "paper:7" are Arrow's until the graph takes their bytes, which spares much memory.
+    ids = nodes.ids if schema.sides else np.array(nodes.ids)
+    contents = _of_lists(options, source, lists, types, ids, links.room)
+    with blaming(source):
+        graph = from_contents(contents._replace(ids=_packed(ids)) if schema.sides else contents)
+    rows = sum(one.edges.sources.size for one in links.tables.values())
+    return graph, rows - sum(pairs.sources.size for pairs in lists.values())
+
+
+def _of_lists(
+    options: Options,
+    source: object,
+    lists: dict[Relation, Pairs],
+    types: Types,
+    ids: Any,
+    room: Room | None,
+) -> Contents:
+    """One relation that has no name and no values needs no table, as the adjacency says it all."""
+    (relation, first), *others = lists.items()
+    is_bare = not (others or first.relations or first.columns) and relation[1] == TO
+    is_mixed = options.directed and np.any(first.is_two_way) and not np.all(first.is_two_way)
+    if is_bare and not (is_mixed and room):  # A build adds reverses to a table, a block at a time.
+        graph = graph_of_pairs(options, source, first, len(ids), ids, room)
+        return graph.contents._replace(types=types)
+    group = partial(grouped, lists, list(types.relations), options.merge, room)
+    has_two_way = any(np.any(pairs.is_two_way) for pairs in lists.values())
+    # Without directions a reverse would count as a repeat, so only the table gets those rows.
+    once = group(both_ways=False) if has_two_way and not options.directed else None
+    tabled, directed = types._replace(table=group(both_ways=has_two_way)), bool(options.directed)
+    with _building(source, options):
+        contents = from_table(tabled, len(ids), ids, options.self_loops, directed, room, once)
+    return contents._replace(types=types) if is_bare else contents
+
+
+def _packed(ids: Array) -> PackedText:
+    _, starts, letters = ids.buffers()
+    places = np.frombuffer(starts, np.int32)[ids.offset :][: len(ids) + 1].astype(np.int64)
+    return PackedText(places - places[0], np.frombuffer(letters, np.uint8)[places[0] : places[-1]])
+
+
+def _chosen(source: object, relations: Sequence[Relation], options: Options) -> list[Relation]:
+    """The relations that the user has named, or else all."""
+    names = {one: {one[1], written(one)} for one in relations}
+    wanted = options.relation or ()
+    if unknown := [name for name in wanted if not any(name in one for one in names.values())]:
+        known = listed(list(dict.fromkeys(one[1] for one in relations)), 12)
+        raise DataError(f"{source} has no relation {listed(unknown)}, but {known}")
+    return [one for one in relations if not wanted or names[one] & {*wanted}]
+
+
+def _as_chosen(graph: Graph, source: object, schema: Schema, memory: int | None) -> Graph:
+    """A saved graph with the schema's types, relations and edge columns."""
+    types, table = graph.types, graph.types.table
+    if schema.sides and not graph.sides:  # A file of release 0.2.0 has its sides only in its ids.
+        codes = (split_side_ids(graph.node_ids)[0] == schema.sides[1]).astype(np.int32)
+        types = Types(schema.sides, codes, ((schema.sides[0], TO, schema.sides[1]),))
+    if table and len(table.columns) > len(schema.edge_columns):
+        table = table._replace(columns=tuple(filter(None, map(table.column, schema.edge_columns))))
+        types = types._replace(table=table)
+    relations = _chosen(source, types.relations, schema.options)
+    if table is None or len(relations) == len(types.relations):
+        changed = graph.contents._replace(types=types, origin=None)
+        return graph if types is graph.types else from_contents(changed)
+    room = Room.if_needed(table.sources.size, memory)
+    every = Pairs(table.sources, table.targets, table.weights, columns=table.columns)
+    lists = {one: every.rows(table.rows_of(types.relations.index(one))) for one in relations}
+    types = types._replace(relations=tuple(relations), table=None)
+    options = replace(
+        schema.options, merge=table.merge, directed=graph.is_directed, self_loops="keep"
+    )
+    return from_contents(_of_lists(options, source, lists, types, graph.node_ids, room))
 
 
 def graph_of_pairs(
@@ -45,7 +124,7 @@ def graph_of_pairs(
     room: Room | None = None,
 ) -> Graph:
     """`ids` are distinct. With a `room`, the pairs are sorted through the disk."""
-    sources, targets, weights, is_two_way = pairs
+    sources, targets, weights, is_two_way, *_ = pairs
     # A graph in which every edge runs both ways is built as an undirected one.
     is_one_way = bool(options.directed) and not (sources.size and np.all(is_two_way))
     if is_one_way and np.any(is_two_way):

@@ -10,13 +10,14 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from gfnn_fast._support.features import row_blocks
+from gfnn_fast._support.features import is_sparse, row_blocks
 from gfnn_fast._support.scratch import zeros_within
 from gfnn_fast.graph import Graph
 from gfnn_fast.graph.ids import side_id
 from gfnn_fast.io.cells.column import Array, Cells
 from gfnn_fast.io.cells.ids import is_on_side
 from gfnn_fast.io.cells.table import Table, is_unnamed, key
+from gfnn_fast.io.files.limits import BYTES_PER_SPARSE_CELL, require_fit
 from gfnn_fast.io.formats.contents import Part
 from gfnn_fast.io.inputs import Files, kept
 from gfnn_fast.io.read.edges import links_of
@@ -30,6 +31,7 @@ class Columns(NamedTuple):
     table: Table  # The node tables and a table of features.
     label_file: Table
     array: Any  # An array of features, which has no columns if none was given.
+    widths: dict[str, int]  # How many of those each type has, if they were given by type.
     notes: list[str]
 
     @property
@@ -50,33 +52,38 @@ def _columns(files: Files, schema: Schema) -> Columns:
     if schema.sides and any(part.role == "nodes" for part in parts):
         sides = pc.replace_substring_regex(ids, "(?s):.*", "")
         table = Table.of("", {"side": sides})
-    array, notes = np.empty((count, 0), np.float32), []
+    arrays, notes = {}, []
     for number in _by_side(parts, schema):
         part, how = parts[number], schema.tables[number]
         rows, note = rows_of(number, parts, links, ids, schema)
         notes += [*_skipped(part), *filter(None, [note])]
         if part.table is None:
-            array = _in_order(part.array, rows, files.budget.memory)
+            arrays[how.side] = part.array, rows
             continue
         own = part.table if rows is None else replace(part.table.take(rows), nodes=ids)
         own = replace(own, nodes=ids) if len(how.layouts) > 1 else own
-        own = _of_side(own, how, ids) if schema.sides and part.role == "nodes" else own
+        own = _of_side(own, how, ids) if how.has_own_columns else own
         own = replace(own, index=how.id_column or how.name_column)
         own = _without(own, how.side_column)
         if part.role == "labels":
-            label_file = own
+            label_file = replace(_beside(label_file, own, (*own.names,)), is_array=own.is_array)
         else:
             table = _beside(table, own, how.shared)
-    return Columns(ids, table, label_file, array, notes)
+    # The types' arrays follow their names, so that the order of no dictionary moves a feature.
+    arrays = dict(sorted(arrays.items()))
+    array = _side_by_side(list(arrays.values()), count, files.budget.memory)
+    widths = {name: one.shape[1] for name, (one, _) in arrays.items() if name}
+    return Columns(ids, table, label_file, array, widths, notes)
 
 
 def _by_side(parts: list[Part], schema: Schema) -> list[int]:
-    """The numbers of the parts, with the table of the first side before that of the second."""
-    order = list(range(len(parts)))
-    is_pair = len(parts) > 1 and parts[1].role == "nodes"
-    if is_pair and (schema.tables[1].side, schema.tables[0].side) == schema.sides:
-        order[:2] = 1, 0
-    return order
+    """The numbers of the parts. Within each role they follow the order of the types."""
+    roles, sides = [part.role for part in parts], ("", *schema.sides)
+    places = [
+        (roles.index(role), sides.index(how.side))
+        for role, how in zip(roles, schema.tables, strict=True)
+    ]
+    return sorted(range(len(parts)), key=places.__getitem__)
 
 
 def _skipped(part: Part) -> list[str]:
@@ -91,7 +98,7 @@ def _without(table: Table, name: str) -> Table:
 
 
 def _of_side(table: Table, how: TableSchema, ids: Array) -> Table:
-    """One side's columns are called "SIDE:NAME", but for the labels and the split."""
+    """One type's columns are called "TYPE:NAME", but for the labels and the split."""
     applies, columns = is_on_side(how.side, ids), {}
     for name, cells in table.columns.items():
         if name in how.shared or not how.side:
@@ -120,21 +127,40 @@ def _beside(table: Table, other: Table, shared: tuple[str, ...]) -> Table:
 
 
 def _merged(first: Cells, second: Cells) -> Cells:
-    """One column from those of two sides, of which each is empty on the other side."""
+    """One column from those of two types, of which each is empty for the other type."""
     is_alike = first.plain.type == second.plain.type
     arrays = (first.plain, second.plain) if is_alike else (first.text, second.text)
     decimal = first.decimal if first.decimal == second.decimal else "?"
     return Cells(pc.if_else(pc.equal(first.text, ""), arrays[1], arrays[0]), decimal)
 
 
-def _in_order(array: Any, rows: NDArray[Any] | None, memory: int | None) -> Any:
-    """The features, mapped if they are large or their rows are in order. Added nodes get zeros."""
-    if rows is None:
-        return array
-    if not isinstance(array, np.ndarray):
-        return sp.csr_array(array[rows].multiply((rows >= 0)[:, None]))
-    ordered = zeros_within(memory, (rows.size, array.shape[1]), array.dtype)
-    for block in row_blocks(*ordered.shape):
-        ordered[block] = array[rows[block]]
-        ordered[block][rows[block] < 0] = 0
+def _side_by_side(arrays: list[tuple[Any, Any]], count: int, memory: int | None) -> Any:
+    """The features, mapped if they are large or their rows are in order.
+
+    Each array comes with the row of each node. A node that has none there gets zeros.
+    """
+    if not arrays:
+        return np.empty((count, 0), np.float32)
+    if len(arrays) == 1 and arrays[0][1] is None:
+        return arrays[0][0]
+    arrays = [(array, np.arange(count) if rows is None else rows) for array, rows in arrays]
+    kind = np.result_type(*(array.dtype for array, _ in arrays))
+    if any(is_sparse(array) for array, _ in arrays):
+        size = sum(BYTES_PER_SPARSE_CELL * one.size for one, _ in arrays if not is_sparse(one))
+        advice = "allow more, or pass each array as a sparse matrix"
+        require_fit("a dense feature array beside a sparse one", size, memory, advice)
+        kind = np.result_type(kind, np.float32) if arrays[1:] else kind
+        return sp.hstack([_sparse_rows(*one, kind) for one in arrays], "csr")
+    ordered = zeros_within(memory, (count, sum(array.shape[1] for array, _ in arrays)), kind)
+    start = 0
+    for array, rows in arrays:
+        nodes, own = np.flatnonzero(rows >= 0), slice(start, start := start + array.shape[1])
+        for block in row_blocks(nodes.size, array.shape[1]):
+            ordered[nodes[block], own] = array[rows[nodes[block]]]
     return ordered
+
+
+def _sparse_rows(array: Any, rows: NDArray[Any], kind: Any) -> Any:
+    taken = sp.csr_array(array.astype(kind, copy=False))[rows[rows >= 0]]
+    starts = taken.indptr[np.append(0, np.cumsum(rows >= 0))]
+    return sp.csr_array((taken.data, taken.indices, starts), (rows.size, array.shape[1]))

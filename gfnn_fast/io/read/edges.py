@@ -1,52 +1,38 @@
 """The edges of any input, and the nodes that they name, before any table is joined to them."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import scipy.sparse as sp
 
 from gfnn_fast.graph import Graph
-from gfnn_fast.graph.on_disk import Room
+from gfnn_fast.graph.edge_table import EdgeColumn
+from gfnn_fast.graph.types import TO
 from gfnn_fast.graph.weights import first_bad_weight
-from gfnn_fast.io.cells.column import Array
 from gfnn_fast.io.cells.ids import own_ids
 from gfnn_fast.io.errors import Doubt, either
-from gfnn_fast.io.formats.contents import Listed, Network, Part
+from gfnn_fast.io.formats.contents import Listed, Network
 from gfnn_fast.io.formats.networks import is_list, network
 from gfnn_fast.io.inputs import Files, kept
-from gfnn_fast.io.read.streaming import Pairs, Watch, read_weights, stream
+from gfnn_fast.io.read.links import Links, Pairs, Side, entries_of
+from gfnn_fast.io.read.relations import joined
+from gfnn_fast.io.read.streaming import Watch, stream
+from gfnn_fast.io.read.values import Values, read_weights
 from gfnn_fast.schema import Options, Schema
-
-
-class Side(NamedTuple):
-    name: str  # It is empty in a graph with one kind of node.
-    ids: Array  # The distinct ids that the edges name, without the side's name in front.
-
-
-@dataclass(frozen=True, eq=False)
-class Links:
-    source: str
-    # `Pairs`, a sparse matrix or a finished graph. The sources of pairs are positions in the ids of
-    # the first side, and their targets in those of the last.
-    edges: Any
-    sides: list[Side]
-    nodes: Array | None = None  # All ids, if the file lists its nodes and no table can add any.
-    is_numbered: bool = False  # Whether the ids are only a matrix's row numbers.
-    parts: tuple[Part, ...] = ()  # What the same file says about the nodes.
-    notes: tuple[str, ...] = ()
-    room: Room | None = None  # Where to sort pairs that lie on disk.
-    first_rows: int = 0  # The number of rows after which a trial stopped, if it did.
 
 
 def links_of(files: Files, schema: Schema, watch: Watch | None = None) -> Links:
     def read() -> Links:
+        source = files.edges.name
+        if files.relations:
+            each = map(links_of, files.relations.values(), schema.of_relations)
+            return joined(files, dict(zip(files.relations, each, strict=True)), schema)
         if not is_list(schema.edges.layouts[0]):
             return _of_network(files, network(files, schema), schema)
         pairs, id_sets, notes, room, first_rows = stream(files, schema, watch)
-        sides = list(map(Side, schema.sides or [""], id_sets))
-        return Links(files.edges.name, pairs, sides, None, False, (), (*notes,), room, first_rows)
+        ends = zip(schema.sides or [""], id_sets, schema.edges.ends, strict=False)
+        sides = [Side(name, ids, source, column) for name, ids, column in ends]
+        return Links(source, pairs, sides, notes=(*notes,), room=room, first_rows=first_rows)
 
     return kept(files.steps, "links", read)
 
@@ -67,34 +53,37 @@ def _of_network(files: Files, found: Network, schema: Schema) -> Links:
     if isinstance(edges, Graph):
         # A large graph's ids are decoded only if something is to be joined to them.
         ids = pa.array(edges.node_ids if files.about_nodes else [])
-        return Links(
-            source, edges, [Side(name, own_ids(name, ids)) for name in schema.sides or [""]], ids
-        )
+        sides = [Side(name, own_ids(name, ids), source) for name in schema.sides or [""]]
+        return Links(source, edges, sides, ids)
     if isinstance(edges, Listed):
         size, edges = edges.nodes, _pairs(edges, schema)
     else:
         size, edges = edges.shape[0], as_weights(source, edges, options)
     ids = pa.array(np.arange(size)) if found.ids is None else found.ids
-    is_numbered = found.ids is None and not isinstance(edges, Pairs)
+    side = Side("", ids, source, is_numbered=found.ids is None and not isinstance(edges, Pairs))
     if not schema.sides:
-        return Links(source, edges, [Side("", ids)], ids, is_numbered, found.parts, found.notes)
-    entries = sp.coo_array(edges, copy=True)
-    entries.eliminate_zeros()
+        return Links(source, edges, [side], ids, found.parts, found.notes)
     others = pa.array(np.arange(edges.shape[1])) if found.column_ids is None else found.column_ids
-    pairs = Pairs(entries.row, entries.col, entries.data)
-    sides = list(map(Side, schema.sides, (ids, others)))
-    return Links(source, pairs, sides, None, is_numbered, notes=found.notes)
+    sides = [
+        side._replace(name=n, ids=own) for n, own in zip(schema.sides, (ids, others), strict=True)
+    ]
+    return Links(source, entries_of(edges), sides, notes=found.notes)
 
 
 def _pairs(edges: Listed, schema: Schema) -> Pairs:
     """These formats leave out the attribute `weight` where it is 1."""
-    options, weights = schema.options, None
-    rows: Any = slice(None)
-    if options.relation and edges.relations is not None:
-        rows = np.isin(edges.relations, options.relation)
-    if name := options.weight_column:
-        is_given = np.asarray(edges.attributes.columns[name].plain.is_valid())
+    table, weights = edges.attributes.with_marks(schema.edges.decimal), None
+    if name := schema.options.weight_column:
+        is_given = np.asarray(table.columns[name].plain.is_valid())
         is_given = is_given | ("weight" not in name.lower())
-        weights = np.where(is_given, read_weights(edges.attributes, name, is_given), 1)[rows]
-    is_two_way = np.broadcast_to(edges.is_two_way, len(edges.ends))[rows]
-    return Pairs(edges.ends[rows, 0], edges.ends[rows, 1], weights, is_two_way)
+        weights = np.where(is_given, read_weights(table, name, schema, is_given), 1)
+    # These are copies, since renumbering writes over them and the next trial reads the file's own.
+    sources, targets = np.array(edges.ends.T, order="C")
+    pairs = Pairs(sources, targets, weights, np.full(len(sources), edges.is_two_way))
+    if edges.relations is not None:
+        names, codes = np.unique(
+            np.where(edges.relations == "", TO, edges.relations), return_inverse=True
+        )
+        pairs = pairs._replace(relations=EdgeColumn("", codes.astype(float), tuple(names.tolist())))
+    values = Values(schema)
+    return values.attached(pairs, [np.array(one, np.float64) for one in values.of_block(table)])

@@ -4,7 +4,6 @@ import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import Context
 from itertools import islice
 from typing import Any
 
@@ -20,20 +19,17 @@ from gfnn_fast.data import Features
 from gfnn_fast.io.cells.column import Array, folded
 from gfnn_fast.io.cells.dates import read_days
 from gfnn_fast.io.cells.lists import tokens_of
-from gfnn_fast.io.cells.numbers import read_numbers
+from gfnn_fast.io.cells.numbers import one_spelling, read_numbers
 from gfnn_fast.io.cells.table import Table
 from gfnn_fast.io.errors import DataError
-from gfnn_fast.io.files.limits import require_fit
+from gfnn_fast.io.files.limits import BYTES_PER_SPARSE_CELL, require_fit
 from gfnn_fast.schema import LEAST_NODES, Column, Encoding, Schema, named
 
 _FILE_NAME = re.compile(r"^[^:]+\.\w+:")
-_DECIMAL = re.compile(r"[+-]?\d{1,30}(?:\.\d{0,30})?(?:e[+-]\d\d?)?", re.ASCII)
-_EXACT = Context(prec=60)
 # A column is refused if training leads one to expect this many known texts, and under this share of
 # them are there.
 _TELLING_CELLS, _LEAST_KNOWN_SHARE = 20, 0.1
 _MOST_DENSE_CATEGORIES = 1024
-_BYTES_PER_SPARSE_CELL = 32  # At the peak of making a dense array sparse.
 _COLUMNS_AT_ONCE = 32  # Rows are written in whole cache lines.
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -83,7 +79,7 @@ class Encoder:
         kind = np.result_type(np.float32, array.dtype)
         if is_sparse(array) or _is_mostly_zeros(encoding):
             advice = "allow more, or pass the array as a sparse matrix"
-            size = 0 if is_sparse(array) else _BYTES_PER_SPARSE_CELL * array.size
+            size = 0 if is_sparse(array) else BYTES_PER_SPARSE_CELL * array.size
             require_fit("the feature array beside sparse columns", size, self.memory, advice)
             parts = map(sp.coo_array, [*blocks, array.astype(kind, copy=False)])
             return sp.csr_array(sp.hstack(list(parts)))
@@ -103,15 +99,15 @@ class Encoder:
         distinct = pc.unique(cells := folded(cells))
         texts, numbers = distinct.to_pylist(), np.asarray(pc.index_in(cells, distinct))
         place = {one: number for number, one in enumerate(column.categories) if one}
-        place = {_by_value(one): number for one, number in place.items()} | place
-        found = [place[one] if one in place else place.get(_by_value(one), -1) for one in texts]
+        place = {one_spelling(one): number for one, number in place.items()} | place
+        found = [place[one] if one in place else place.get(one_spelling(one), -1) for one in texts]
         places, shape = np.array(found, np.int64)[numbers], (len(self.table), column.width)
         block = _ones(rows[places >= 0], places[places >= 0], shape).minimum(1)
         if not is_own:
             self._check_known(name, column, int((places >= 0).sum()), cells.filter(places < 0))
         if column.shared:
             # Feature hashing (Weinberger et al. 2009). With two hashes, few texts look alike.
-            keys = map(_by_value, texts) if column.hashes_values else texts
+            keys = map(one_spelling, texts) if column.hashes_values else texts
             hashes = np.array([zlib.crc32(key.encode()) for key in keys], np.int64)
             for slots in (hashes, hashes // column.shared):
                 own = len(column.categories) + slots[numbers[places < 0]] % column.shared
@@ -134,7 +130,7 @@ class Encoder:
             )
 
     def _numbers(self, name: str, column: Column, gaps: dict[str, int]) -> NDArray[np.float32]:
-        """The empty cells are counted into `gaps`. Those of a column's other side are none."""
+        """The empty cells are counted into `gaps`. Those of a column's other types are none."""
         order = self.schema.day_first.get(name, column.day_first)
         applies = self.table.columns[name].applies
         values = feature_values(self.table, name, column.dates, order)
@@ -195,10 +191,3 @@ def _note_on_unseen(name: str, column: Column, unseen: Array) -> str:
     texts = listed(unseen.unique().to_pylist())
     note = f"read {len(unseen):,} cells of {name!r} as empty, since training did not see {texts}"
     return f"{note} in {LEAST_NODES} or more rows" if "" in column.categories else note
-
-
-def _by_value(text: str) -> str:
-    """One spelling for a number. Programs save the code 3 as 3.0, and 02139 as 2139."""
-    if not _DECIMAL.fullmatch(text):
-        return text
-    return f"{_EXACT.create_decimal(text).normalize(_EXACT):f}"

@@ -12,9 +12,10 @@ from gfnn_fast.io.cells.column import Array, folded
 from gfnn_fast.io.cells.ids import chained, find, is_on_side, on_side
 from gfnn_fast.io.errors import DataError, Doubt, either
 from gfnn_fast.io.formats.contents import Part
-from gfnn_fast.io.read.edges import Links, Side
+from gfnn_fast.io.read.links import Links, Side
 from gfnn_fast.io.read.parts import node_names
 from gfnn_fast.schema import Schema, TableSchema
+from gfnn_fast.schema.options import for_type
 from gfnn_fast.schema.tables import GRAPH_FILE
 
 _FOR_PREDICTION = (
@@ -24,35 +25,39 @@ _FOR_PREDICTION = (
 
 
 class Nodes(NamedTuple):
-    ids: Array  # In a two-sided graph, each has its side's name in front.
-    # For each side, the position of each id that the edges name, or -1. None changes no position.
+    ids: Array  # In a graph of several types, each has its type's name in front.
+    # For each type, the position of each id that the edges name, or -1. None changes no position.
     places: list[NDArray[np.int32] | None]
+    counts: list[int]
     notes: list[str]
 
 
 def nodes_of(links: Links, parts: Sequence[Part], schema: Schema) -> Nodes:
-    """The nodes of the first side come first."""
+    """The nodes come type by type."""
     described = list(zip(parts, schema.tables, strict=True))
-    first = max((how.first_row for how in schema.tables), default=0) if links.is_numbered else 0
+    first = max((how.first_row for how in schema.tables if links.is_numbered(how.side)), default=0)
     if links.nodes is not None:
         fitting = (
-            one for one in described if links.is_numbered and len(one[0]) == len(links.nodes)
+            one for one in described if links.is_numbered() and len(one[0]) == len(links.nodes)
         )
         named = (_names(part, how) for part, how in fitting if how.name_column)
         counted = pa.array(np.asarray(links.nodes) + first) if first else links.nodes
-        return Nodes(next(named, counted), [None], [])
-    nodes = Nodes(pa.array([], pa.int64()), [], [])
+        return Nodes(next(named, counted), [None], [len(counted)], [])
+    id_sets: list[Array] = []
+    every, notes = [], []
     for side in links.sides:
-        side = side._replace(ids=pa.array(np.asarray(side.ids) + first)) if first else side
         about = [(part, how) for part, how in described if _is_about(side.name, part, how)]
-        ids, places, note = _side_nodes(links.source, side, about, schema)
-        places = np.where(places < 0, -1, places + len(nodes.ids)).astype(np.int32)
+        if first and side.is_numbered and not (about and about[0][0].ids is None):
+            side = side._replace(ids=pa.array(np.asarray(side.ids) + first))
+        ids, places, note = _side_nodes(side, about, schema)
+        places = np.where(places < 0, -1, places + sum(map(len, id_sets))).astype(np.int32)
         is_same = np.array_equal(places, np.arange(places.size, dtype=np.int32))
-        notes = [*nodes.notes, note] if note else nodes.notes
-        nodes = Nodes(chained(nodes.ids, ids), [*nodes.places, None if is_same else places], notes)
-    if not len(nodes.ids):
+        every.append(None if is_same else places)
+        id_sets.append(ids)
+        notes += [note] if note else []
+    if not any(counts := list(map(len, id_sets))):
         raise DataError(f"{links.source} has no edges")
-    return nodes
+    return Nodes(chained(*id_sets), every, counts, notes)
 
 
 def rows_of(
@@ -86,17 +91,17 @@ def _is_about(side: str, part: Part, how: TableSchema) -> bool:
 
 
 def _side_nodes(
-    source: str, side: Side, about: list[tuple[Part, TableSchema]], schema: Schema
+    side: Side, about: list[tuple[Part, TableSchema]], schema: Schema
 ) -> tuple[Array, NDArray[Any], str]:
     """A side's nodes, the position among them of each id that the edges name, and a note.
 
     The first part lists them, unless it may be about only some of them.
     """
-    named = on_side(side.name, side.ids)
+    source, named = side.source, on_side(side.name, side.ids)
     if not about:
         return named, np.arange(len(named)), ""
     part, how = about[0]
-    if (side.name and part.role != "nodes") or (part.role == "labels" and part.ids is not None):
+    if part.ids is not None and (part.role == "labels" or (side.name and not how.has_own_columns)):
         return _with_further(source, side, [part for part, _ in about if part.ids is not None])
     if part.ids is None:
         ids = (
@@ -157,6 +162,8 @@ def _implied_ids(
         advice = "add an id column, or give each node one row, in order"
         if schema.format == GRAPH_FILE and len(part) > len(own):
             advice += ". To keep nodes without edges, pass this file to the build too"
+        if schema.sides and not side:
+            advice += f". For one type of node, give it as in {for_type(schema.sides[0])}"
         count = f"{len(own):,} nodes" + (f" of the side {side!r}" if side else "")
         raise DataError(
             f"{part.source} has {len(part):,} rows and no id column, but there are {count}; "

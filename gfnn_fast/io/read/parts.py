@@ -5,11 +5,10 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from gfnn_fast._support.text import unescaped
 from gfnn_fast.io.cells.column import Array, Cells
-from gfnn_fast.io.cells.ids import by_value, find, ids_of, on_side, read_ids
+from gfnn_fast.io.cells.ids import by_value, find, ids_of, is_on_side, on_side, read_ids
 from gfnn_fast.io.cells.lists import places_of
 from gfnn_fast.io.cells.table import Table, stacked
 from gfnn_fast.io.files.arrays import read_rows
@@ -17,7 +16,8 @@ from gfnn_fast.io.formats.array_ids import read_ids_beside
 from gfnn_fast.io.formats.contents import Part, array_part
 from gfnn_fast.io.formats.tables import whole_table
 from gfnn_fast.io.inputs import Files, Input, Source, kept
-from gfnn_fast.io.read.edges import Side, links_of
+from gfnn_fast.io.read.edges import links_of
+from gfnn_fast.io.read.links import Side
 from gfnn_fast.schema import Layout, Schema, TableSchema
 from gfnn_fast.schema.tables import ARCHIVE, ARRAY
 
@@ -65,15 +65,17 @@ def prepared(part: Part, how: TableSchema) -> Part:
 
 
 def _identified(part: Part, how: TableSchema, sides: list[Side]) -> Part:
+    if part.ids is not None and how.side and not is_on_side(how.side, part.ids).all():
+        return replace(part, ids=on_side(how.side, part.ids))  # These lie beside an array.
     if part.table is None or not how.id_column:
         return part
     side = part.table.text(how.side_column) if how.side_column else how.side
     ids = column_ids(part.table, how.id_column, how.is_escaped)
     if how.is_side_by_id:
-        is_first, is_second = (find(ids, one.ids) >= 0 for one in sides)
+        is_held = np.array([find(ids, one.ids) >= 0 for one in sides])
         problem, remedy = "is in no edge, so its side is unknown", "give the table a column 'side'"
-        part.table.refuse(how.id_column, ~(is_first | is_second), problem, remedy)
-        side = pc.if_else(is_first, sides[0].name, sides[1].name)
+        part.table.refuse(how.id_column, ~is_held.any(axis=0), problem, remedy)
+        side = pa.array([one.name for one in sides]).take(is_held.argmax(axis=0))
     return replace(part, ids=_distinct(part.table, how.id_column, on_side(side, ids)))
 
 

@@ -1,0 +1,97 @@
+"""Joining the tables of several relations, so that each type of node has one set of ids."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+
+from gfnn_fast._support.text import listed
+from gfnn_fast.graph.types import Relation, types_in
+from gfnn_fast.io.cells.column import Array
+from gfnn_fast.io.cells.ids import chained, find
+from gfnn_fast.io.errors import DataError
+from gfnn_fast.io.inputs import Files
+from gfnn_fast.io.read.links import Links, Pairs, Side, entries_of, renumbered
+from gfnn_fast.schema import Schema
+
+
+def joined(files: Files, tables: dict[Relation, Links], schema: Schema) -> Links:
+    """The ends of every table become positions among all ids of their types."""
+    own: dict[str, list[Side]] = {name: [] for name in schema.sides or types_in([*tables])}
+    for (source, _, target), links in tables.items():
+        own[source].append(links.sides[0])
+        own[target].append(links.sides[-1])
+    sides = {name: _united(name, each, schema) for name, each in own.items()}
+
+    def places(side: Side, name: str) -> Any:
+        is_same = side.is_numbered or side.ids.equals(sides[name].ids)
+        return None if is_same else find(side.ids, sides[name].ids).astype(np.int32)
+
+    edges, notes = {}, list[str]()
+    for relation, links in tables.items():
+        ends = places(links.sides[0], relation[0]), places(links.sides[-1], relation[2])
+        edges[relation] = replace(links, edges=renumbered(_pairs(links), *ends))
+        notes += links.notes
+        notes += [f"{links.source}: left out what it says about the nodes"] * bool(links.parts)
+    rooms = [links.room for links in tables.values() if links.room]
+    return Links(
+        files.edges.name,
+        edges,
+        [side if schema.sides else side._replace(name="") for side in sides.values()],
+        notes=tuple(notes),
+        room=min(rooms, key=lambda room: room.memory, default=None),
+        first_rows=max(links.first_rows for links in tables.values()),
+    )
+
+
+def _united(name: str, each: list[Side], schema: Schema) -> Side:
+    """A matrix has a row for every node of its type, so no other table can add any."""
+    matrices = [side for side in each if side.is_numbered]
+    lists = [side for side in each if not side.is_numbered]
+    ids = chained(*(side.ids for side in lists or matrices[:1])).unique().sort()
+    source = " with ".join(dict.fromkeys(side.source for side in each))
+    if len({len(side.ids) for side in matrices}) > 1:
+        sizes = ", ".join(f"{len(side.ids):,} in {side.source}" for side in matrices)
+        raise DataError(f"the matrices differ in their number of {name!r} nodes: {sizes}")
+    if matrices and lists:
+        ids = _as_rows(name, ids, matrices[0], schema)
+    column = next((side.column for side in lists if not side.column.isdecimal()), "")
+    return Side(name, ids, source, column, not lists)
+
+
+def _as_rows(name: str, ids: Array, matrix: Side, schema: Schema) -> Array:
+    """The numbers of the matrix's rows, counted so that these ids are among them."""
+    size = len(matrix.ids)
+    if not (fitting := first_rows_for(ids, size, schema)):
+        raise DataError(
+            f"{matrix.source} is a matrix for {size:,} nodes of the type {name!r}, and that type's "
+            f"ids in the other tables ({listed(ids[-3:].to_pylist())}) are not its row numbers; "
+            "give it as a list of edges with those ids"
+        )
+    return pa.array(np.arange(size) + fitting[0])
+
+
+def first_rows_for(ids: Array, size: int, schema: Schema) -> list[int]:
+    """The first numbers with which these ids are among so many rows."""
+    if len(ids) and ids.type != pa.int64():
+        return []
+    values, said = np.asarray(ids), schema.options.count_from
+    possible = (first for first in (0, 1) if said in (None, first))
+    return [n for n in possible if not len(ids) or (n <= values.min() and values.max() < size + n)]
+
+
+def _pairs(links: Links) -> Pairs:
+    """The mirror image in a symmetric matrix is no repeat, to be counted or summed."""
+    pairs = matrix = links.edges
+    if not isinstance(pairs, Pairs):
+        if matrix.shape[0] != matrix.shape[1]:
+            raise DataError(
+                f"{links.source} joins nodes of one type, so it must be square, not {matrix.shape}"
+            )
+        is_symmetric = not (matrix != matrix.T).nnz
+        pairs = entries_of(sp.triu(matrix) if is_symmetric else matrix)
+        pairs = pairs._replace(is_two_way=is_symmetric)
+    is_unweighted = links.room is None and pairs.weights is not None and (pairs.weights == 1).all()
+    return pairs._replace(weights=None) if is_unweighted else pairs
