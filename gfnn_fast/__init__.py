@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from gfnn_fast.datasets import build_graph, load_dataset, read_graph, read_tables
     from gfnn_fast.diagnostics import label_frequency
     from gfnn_fast.graph import Graph
-    from gfnn_fast.propagation import propagate
+    from gfnn_fast.propagation import propagate, propagate_along
     from gfnn_fast.spectrum import ConvergenceError, Spectrum, eigenpairs
     from gfnn_fast.walks import Estimate, node_return_probabilities, return_probability
 
@@ -40,6 +40,7 @@ __all__ = [
     "load_dataset",
     "node_return_probabilities",
     "propagate",
+    "propagate_along",
     "read_graph",
     "read_tables",
     "return_probability",
@@ -51,7 +52,7 @@ _LAZY = {
     "_support.resources": ("NotEnoughMemoryError",),
     "_version": ("__version__",),
     "graph": ("Graph",),
-    "propagation": ("propagate",),
+    "propagation": ("propagate", "propagate_along"),
     "data": ("Dataset", "Split"),
     "datasets": ("build_graph", "load_dataset", "read_graph", "read_tables"),
     "diagnostics": ("label_frequency",),

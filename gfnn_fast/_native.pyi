@@ -134,6 +134,8 @@ class Plan:
         zone_nodes: int,
         item_bytes: int,
         threads: int,
+        columns: int | None = None,
+        source_positions: NDArray[np.int32] | None = None,
     ) -> None: ...
     @staticmethod
     def adopt(
@@ -144,7 +146,9 @@ class Plan:
         shares: NDArray[Any] | None,
     ) -> Plan: ...
     @staticmethod
-    def bytes(graph: Csr, renumbered: bool, zone_nodes: int, item_bytes: int) -> int: ...
+    def bytes(
+        graph: Csr, renumbered: bool, zone_nodes: int, item_bytes: int, columns: int | None = None
+    ) -> int: ...
 
 class Polynomials:
     def __init__(
@@ -155,7 +159,7 @@ class Operator:
     def __init__(
         self,
         plan: Plan,
-        diagonal: NDArray[np.float64],
+        diagonal: NDArray[np.float64] | None,
         sum_scale: NDArray[np.float64],
         panel_scale: NDArray[np.float64] | None,
         item_bytes: int,
@@ -176,7 +180,9 @@ class Operator:
 class Recurrence:
     def __init__(self, operator: Operator, polynomials: Polynomials) -> None: ...
     @staticmethod
-    def bytes(polynomials: Polynomials, nodes: int, tiled: bool, row_bytes: int) -> int: ...
+    def bytes(
+        polynomials: Polynomials, nodes: int, sources: int, tiled: bool, row_bytes: int
+    ) -> int: ...
 
 def apply(
     lanes: Sequence[Recurrence],

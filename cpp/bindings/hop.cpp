@@ -20,8 +20,7 @@ struct HeldPlan {
   Plan plan;
 };
 struct HeldOperator {
-  Array<double> diagonal, sum_scale;
-  OptionalArray<double> panel_scale;
+  OptionalArray<double> diagonal, sum_scale, panel_scale;
   Operator op;
   PanelFormat format;
 };
@@ -38,14 +37,19 @@ PlanShape plan_shape(const Csr& graph, bool renumbered, int zone_nodes, int item
 }
 
 HeldPlan make_plan(const CsrArrays& arrays, const Array<double>& row_sums,
-                   const OptionalArray<int32_t>& order, int zone_nodes, int item_bytes,
-                   int threads) {
-  const Csr graph = view_csr(arrays);
+                   const OptionalArray<int32_t>& order, int zone_nodes, int item_bytes, int threads,
+                   std::optional<int64_t> columns, const OptionalArray<int32_t>& source_positions) {
+  const Csr graph = view_csr(arrays, columns);
+  require(source_positions ? order.has_value() : !order || graph.rows == graph.columns,
+          "a rectangular matrix renumbers both its rows and its columns, or neither");
+  const int32_t* sources =
+      source_positions ? view_positions(*source_positions, graph.columns, graph.columns) : nullptr;
   const PlanShape shape = plan_shape(graph, order.has_value(), zone_nodes, item_bytes);
   const double* sums = view_vector(row_sums, graph.rows);
   const int32_t* nodes = order ? view_positions(*order, graph.rows, graph.rows) : nullptr;
-  return {py::make_tuple(arrays, order),
-          run_on_team(threads, [&](Team& team) { return Plan(graph, sums, nodes, shape, team); })};
+  return {py::make_tuple(arrays, order, source_positions), run_on_team(threads, [&](Team& team) {
+            return Plan(graph, sums, nodes, sources, shape, team);
+          })};
 }
 
 HeldPlan adopt_plan(const Array<int32_t>& order, const Array<int32_t>& positions,
@@ -87,11 +91,12 @@ void lay_out(const CsrArrays& arrays, const Array<double>& row_sums, const Array
               [&](Team& team) { lay_rows(matrix, begin, end, sources, shares, bytes, team); });
 }
 
-int64_t plan_bytes(const CsrArrays& graph, bool renumbered, int zone_nodes, int item_bytes) {
-  return Plan::bytes(plan_shape(view_csr(graph), renumbered, zone_nodes, item_bytes));
+int64_t plan_bytes(const CsrArrays& graph, bool renumbered, int zone_nodes, int item_bytes,
+                   std::optional<int64_t> columns) {
+  return Plan::bytes(plan_shape(view_csr(graph, columns), renumbered, zone_nodes, item_bytes));
 }
 
-HeldOperator make_operator(const HeldPlan& held, const Array<double>& diagonal,
+HeldOperator make_operator(const HeldPlan& held, const OptionalArray<double>& diagonal,
                            const Array<double>& sum_scale, const OptionalArray<double>& panel_scale,
                            int item_bytes, int row_bytes, int64_t cache_bytes) {
   const PlanShape& shape = held.plan.shape();
@@ -100,8 +105,9 @@ HeldOperator make_operator(const HeldPlan& held, const Array<double>& diagonal,
           "the plan's weights have another type than the panels");
   require(row_bytes >= item_bytes && row_bytes == padded_row_bytes(row_bytes),
           "the kernel has no panel row of this size");
+  require(!diagonal || shape.rows == shape.columns, "only a square matrix has a diagonal");
   const Operator op{&held.plan, view_vector(diagonal, shape.rows),
-                    view_vector(sum_scale, shape.rows), view_vector(panel_scale, shape.rows)};
+                    view_vector(sum_scale, shape.rows), view_vector(panel_scale, shape.columns)};
   return {diagonal, sum_scale, panel_scale, op,
           PanelFormat{chosen_instruction_set().factory, item_bytes, row_bytes, cache_bytes}};
 }
@@ -129,7 +135,7 @@ bool apply(const std::vector<Recurrence*>& lanes, const py::array& x,
             "lanes must be separate recurrences that do the same");
   }
   const int64_t nodes = recurrence.nodes(), height = rows ? rows->size() : nodes;
-  const Matrix input = view_matrix(x, nodes);
+  const Matrix input = view_matrix(x, recurrence.sources());
   const int32_t* chosen = rows ? view_positions(*rows, height, nodes) : nullptr;
   require(!outputs.empty() && outputs.size() == recurrence.output_count(),
           "each polynomial needs one output");
@@ -151,6 +157,7 @@ bool apply(const std::vector<Recurrence*>& lanes, const py::array& x,
 bool dots(const HeldOperator& held, const Polynomials& polynomials, const py::array& x,
           const std::vector<int64_t>& orders, bool of_rows, Array<double> totals, int threads,
           py::handle report) {
+  require(held.op.diagonal, "dot products need a square operator");
   const Matrix input = view_matrix(x, held.op.plan->shape().rows);
   const int64_t hops = polynomials.steps.size(), order_count = orders.size();
   require(std::is_sorted(orders.begin(), orders.end()) &&
@@ -191,11 +198,12 @@ void bind_hop(py::module_& module) {
 
   py::class_<HeldPlan>(module, "Plan")
       .def(py::init(&make_plan), "graph"_a.noconvert(), "row_sums"_a.noconvert(),
-           "order"_a.noconvert(), "zone_nodes"_a, "item_bytes"_a, "threads"_a)
+           "order"_a.noconvert(), "zone_nodes"_a, "item_bytes"_a, "threads"_a,
+           "columns"_a = py::none(), "source_positions"_a.noconvert() = py::none())
       .def_static("adopt", adopt_plan, "order"_a.noconvert(), "positions"_a.noconvert(),
                   "indptr"_a.noconvert(), "indices"_a.noconvert(), "shares"_a.noconvert())
       .def_static("bytes", plan_bytes, "graph"_a.noconvert(), "renumbered"_a, "zone_nodes"_a,
-                  "item_bytes"_a);
+                  "item_bytes"_a, "columns"_a = py::none());
 
   py::class_<Polynomials>(module, "Polynomials")
       .def(py::init(&make_polynomials), "steps"_a, "coefficients"_a);
@@ -209,10 +217,12 @@ void bind_hop(py::module_& module) {
 
   py::class_<Recurrence>(module, "Recurrence")
       .def(py::init([](const HeldOperator& held, const Polynomials& polynomials) {
+             require(held.op.diagonal || polynomials.is_one_product(),
+                     "a rectangular operator has no powers");
              return Recurrence(held.op, polynomials, held.format);
            }),
            "operator"_a, "polynomials"_a, py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
-      .def_static("bytes", &Recurrence::bytes, "polynomials"_a, "nodes"_a, "tiled"_a,
+      .def_static("bytes", &Recurrence::bytes, "polynomials"_a, "nodes"_a, "sources"_a, "tiled"_a,
                   "row_bytes"_a);
   module.def("apply", apply, "lanes"_a, "x"_a.noconvert(), "outputs"_a.noconvert(),
              "rows"_a.noconvert(), "distances"_a.noconvert(), "radius"_a, "checks_finite"_a,

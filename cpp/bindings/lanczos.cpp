@@ -19,7 +19,8 @@ Lapack load_lapack() {
 }
 
 void require_fit(const Recurrence& recurrence, View basis) {
-  require(recurrence.nodes() == basis.rows, "the basis needs a row for each node");
+  require(recurrence.nodes() == basis.rows && recurrence.sources() == basis.rows,
+          "the basis needs a row for each node");
   require(recurrence.output_count() == 1, "Lanczos needs a recurrence with one output");
 }
 

@@ -50,13 +50,14 @@ inline const int32_t* view_positions(const Array<int32_t>& array, int64_t size, 
   return positions;
 }
 
-// A square matrix.
-inline Csr view_csr(const CsrArrays& arrays) {
+// A matrix, which is square unless its columns are counted.
+inline Csr view_csr(const CsrArrays& arrays, std::optional<int64_t> columns = std::nullopt) {
   const auto& [indptr, indices, weights] = arrays;
   require(indptr.ndim() == 1 && indptr.size() > 0 && indptr.data()[0] == 0,
           "indptr must be a vector that starts at 0");
   const int64_t nodes = indptr.size() - 1, entries = indptr.data()[nodes];
-  return {nodes, nodes, indptr.data(), view_vector(indices, entries),
+  require(columns.value_or(0) >= 0, "the number of columns is negative");
+  return {nodes, columns.value_or(nodes), indptr.data(), view_vector(indices, entries),
           view_vector(weights, entries)};
 }
 

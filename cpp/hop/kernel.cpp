@@ -90,8 +90,9 @@ struct Hops {
 
   // Completes one row of a hop from the sum of its neighbours.
   static GFNN_INLINE void finish(const Hop& hop, int64_t row, const R& neighbours) {
-    const R current = R::load(static_cast<const R*>(hop.current) + row);
     R* slot = static_cast<R*>(hop.next) + row;
+    if (!hop.diagonal) return neighbours.times(hop.slope * hop.sum_scale[row]).store(slot);
+    const R current = R::load(static_cast<const R*>(hop.current) + row);
     R next = current.times(hop.identity + hop.slope * hop.diagonal[row]);
     next.add(hop.slope * hop.sum_scale[row], neighbours);
     if (hop.previous != 0) next.add(hop.previous, *slot);

@@ -25,6 +25,8 @@ struct Wanted {
 //
 //   next = (identity + slope * diagonal) * current + slope * sum_scale * (A current)
 //          + previous * (what next held).
+//
+// A rectangular matrix has no diagonal, and its hop has only the term in A.
 struct Hop {
   double identity, slope, previous;
   const double *diagonal, *sum_scale;

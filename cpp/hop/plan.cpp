@@ -39,10 +39,11 @@ void lay_rows(const Renumbered& matrix, int64_t begin, int64_t end, int32_t* sou
   });
 }
 
-Plan::Plan(const Csr& graph, const double* row_sums, const int32_t* order, PlanShape shape,
-           Team& team)
+Plan::Plan(const Csr& graph, const double* row_sums, const int32_t* order,
+           const int32_t* source_positions, PlanShape shape, Team& team)
     : rows_{graph.indptr, graph.indices, nullptr, nullptr, shape.entries},
       order_(order),
+      source_positions_(source_positions),
       shape_(shape) {
   if (shape.renumbered) {
     renumber(graph, order, arrays_, team);
@@ -50,7 +51,7 @@ Plan::Plan(const Csr& graph, const double* row_sums, const int32_t* order, PlanS
     rows_.indptr = arrays_.indptr.data();
   }
   if (shape.weight_bytes) arrays_.weights = Buffer<char>(shape.entries * shape.weight_bytes);
-  const Renumbered matrix{graph, row_sums, order, positions_, rows_.indptr};
+  const Renumbered matrix{graph, row_sums, order, this->source_positions(), rows_.indptr};
   if (shape.tiled()) {
     lay_tiles(matrix, shape, arrays_, team);
     return;

@@ -58,9 +58,11 @@ void lay_rows(const Renumbered& matrix, int64_t begin, int64_t end, int32_t* sou
 
 class Plan {
  public:
-  // Panel row p is node order[p], or node p when `order` is null. The plan may point into `graph`
-  // and `order`, which must outlive it.
-  Plan(const Csr& graph, const double* row_sums, const int32_t* order, PlanShape shape, Team& team);
+  // Panel row p is node order[p], or node p when `order` is null. Where the columns are other nodes
+  // than the rows, `source_positions` has the panel row of each. The plan may point into these
+  // arrays and `graph`, which must outlive it.
+  Plan(const Csr& graph, const double* row_sums, const int32_t* order,
+       const int32_t* source_positions, PlanShape shape, Team& team);
   // A plan in rows on arrays that were laid out earlier, such as those of a mapped file. They must
   // outlive it. `order` and `positions` are null unless it is renumbered.
   Plan(const Rows& rows, const int32_t* order, const int32_t* positions, PlanShape shape);
@@ -73,12 +75,15 @@ class Plan {
   const std::vector<int64_t>& slabs() const { return arrays_.slabs; }
   const int32_t* order() const { return order_; }
   const int32_t* positions() const { return positions_; }
+  const int32_t* source_positions() const {
+    return source_positions_ ? source_positions_ : positions_;
+  }
   const Rows& rows() const { return rows_; }
   Tile tile(int64_t zone, int64_t slab) const;
 
  private:
   Rows rows_;  // A tiled plan has only the indptr.
-  const int32_t *order_, *positions_ = nullptr;
+  const int32_t *order_, *positions_ = nullptr, *source_positions_ = nullptr;
   PlanShape shape_;
   PlanArrays arrays_;
 };

@@ -25,6 +25,12 @@ Polynomials::Polynomials(std::vector<Step> all_steps,
   }
 }
 
+bool Polynomials::is_one_product() const {
+  const auto is_product = [](const Output& one) { return one.last_term == 1 && !one.is_collected; };
+  return steps.size() == 1 && steps[0].identity == 0 &&
+         std::all_of(outputs.begin(), outputs.end(), is_product);
+}
+
 bool Polynomials::needs_previous() const {
   return std::any_of(steps.begin(), steps.end(), [](Step step) { return step.previous != 0; });
 }
@@ -41,13 +47,13 @@ Recurrence::Recurrence(const Operator& op, const Polynomials& polynomials,
   }
 }
 
-int64_t Recurrence::bytes(const Polynomials& polynomials, int64_t nodes, bool tiled,
-                          int row_bytes) {
+int64_t Recurrence::bytes(const Polynomials& polynomials, int64_t nodes, int64_t sources,
+                          bool tiled, int row_bytes) {
   int64_t panels = Terms::panel_count(tiled, polynomials.needs_previous());
   for (const auto& output : polynomials.outputs) {
     if (output.is_collected) ++panels;
   }
-  return panels * buffer_bytes(nodes * row_bytes);
+  return buffer_bytes(sources * row_bytes) + (panels - 1) * buffer_bytes(nodes * row_bytes);
 }
 
 bool Recurrence::apply(const Matrix& x, const std::vector<Matrix>& outputs, const Options& options,

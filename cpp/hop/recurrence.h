@@ -21,6 +21,7 @@ class Polynomials {
   // Each polynomial has a coefficient for every term, which is one more than there are steps.
   Polynomials(std::vector<Step> steps, const std::vector<std::vector<double>>& coefficients);
 
+  bool is_one_product() const;  // Whether every output is a multiple of M x.
   bool needs_previous() const;
 
   std::vector<Step> steps;
@@ -33,7 +34,8 @@ class Recurrence {
   // `polynomials` must outlive the recurrence.
   Recurrence(const Operator& op, const Polynomials& polynomials, const PanelFormat& format);
   // The memory that its panels take.
-  static int64_t bytes(const Polynomials& polynomials, int64_t nodes, bool tiled, int row_bytes);
+  static int64_t bytes(const Polynomials& polynomials, int64_t nodes, int64_t sources, bool tiled,
+                       int row_bytes);
 
   struct Options {
     const int32_t* rows = nullptr;  // Output row i belongs to node rows[i], or else to node i.
@@ -50,6 +52,7 @@ class Recurrence {
              Team& team);
 
   int64_t nodes() const { return plan_.shape().rows; }
+  int64_t sources() const { return plan_.shape().columns; }
   int panel_columns() const { return format_.columns(); }
   bool does_the_same_as(const Recurrence& other) const {
     return &plan_ == &other.plan_ && &polynomials_ == &other.polynomials_ &&

@@ -9,8 +9,9 @@ namespace gfnn {
 struct Renumbered {
   const Csr& graph;
   const double* row_sums;
-  const int32_t *order, *positions;  // Both null when the nodes keep their numbers.
-  const int64_t* indptr;             // Of the renumbered rows.
+  // The node of each row, and the new number of each source. Both are null if nothing moves.
+  const int32_t *order, *positions;
+  const int64_t* indptr;  // Of the renumbered rows.
 
   int64_t node(int64_t row) const { return order ? order[row] : row; }
 

@@ -38,7 +38,7 @@ Terms::Terms(const Operator& op, const PanelFormat& format, bool keeps_previous)
     : op_(op), format_(format) {
   const PlanShape& shape = op.plan->shape();
   for (int panel = 0; panel < panel_count(shape.tiled(), keeps_previous); ++panel) {
-    panels_[panel] = Buffer<char>(shape.columns * format.row_bytes);
+    panels_[panel] = Buffer<char>((panel == 0 ? shape.columns : shape.rows) * format.row_bytes);
   }
 }
 
@@ -49,7 +49,7 @@ bool Terms::load(const Matrix& x, int64_t first_column, Team& team) {
   kernel_ = format_.factory(format_.item_bytes, row_bytes_, op_.plan->shape().weight_bytes > 0);
   current_ = panels_[0].data();
   other_ = panels_[1].data();
-  return transfer(kernel_.pack, current_, x, op_.plan->positions(), team);
+  return transfer(kernel_.pack, current_, x, op_.plan->source_positions(), op_.panel_scale, team);
 }
 
 void Terms::advance(const Step& step, const std::vector<Collector>& collectors, Wanted wanted,
@@ -107,11 +107,12 @@ void Terms::hop_in_tiles(const Hop& hop, Team& team) const {
 }
 
 bool Terms::store(char* panel, const Matrix& out, const int32_t* positions, Team& team) const {
-  return transfer(kernel_.unpack, panel, out, positions, team);
+  return transfer(kernel_.unpack, panel, out, positions, op_.diagonal ? op_.panel_scale : nullptr,
+                  team);
 }
 
 bool Terms::transfer(decltype(Kernel::pack) move, char* panel, const Matrix& matrix,
-                     const int32_t* positions, Team& team) const {
+                     const int32_t* positions, const double* scale, Team& team) const {
   const Transfer cells{matrix.data + first_column_ * matrix.column_stride,
                        matrix.row_stride,
                        matrix.column_stride,
@@ -119,7 +120,7 @@ bool Terms::transfer(decltype(Kernel::pack) move, char* panel, const Matrix& mat
                        matrix.cell_bytes,
                        panel,
                        positions,
-                       op_.panel_scale};
+                       scale};
   std::atomic<bool> finite{true};
   team.for_ranges(matrix.rows, kPanelRowsPerTask, [&](int64_t begin, int64_t end) {
     if (!move(cells, begin, end)) finite = false;

@@ -15,6 +15,9 @@ namespace gfnn {
 // M = S (diag(diagonal) + diag(sum_scale) A) S^-1, with A the plan's square matrix and
 // S = diag(panel_scale). Panels hold S^-1 t, so S is applied only on the way in and out, and a hop
 // never scales its sources. The vectors are in the plan's order.
+//
+// Without a diagonal, M = diag(sum_scale) A S^-1, and A may be rectangular. Its rows are then other
+// nodes than its columns, so a recurrence has just one step, and S is applied only on the way in.
 struct Operator {
   const Plan* plan;
   const double *diagonal, *sum_scale;
@@ -68,7 +71,7 @@ class Terms {
   void hop_in_rows(const Hop& hop, Team& team) const;
   void hop_in_tiles(const Hop& hop, Team& team) const;
   bool transfer(decltype(Kernel::pack) move, char* panel, const Matrix& matrix,
-                const int32_t* positions, Team& team) const;
+                const int32_t* positions, const double* scale, Team& team) const;
 
   Operator op_;
   PanelFormat format_;

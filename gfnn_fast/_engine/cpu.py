@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
+from typing import Any, NamedTuple, NoReturn, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gfnn_fast import _native
+from gfnn_fast._engine.edges import Edges
 from gfnn_fast._engine.expansion import Expansion
 from gfnn_fast._engine.layouts import Layout
 from gfnn_fast._support.caches import cache_sizes
@@ -15,9 +16,6 @@ from gfnn_fast._support.features import refuse_non_finite
 from gfnn_fast._support.progress import Report, within
 from gfnn_fast._support.resources import ALWAYS_FREE, available_memory, threads_for
 from gfnn_fast.graph.parts import Reach
-
-if TYPE_CHECKING:
-    from gfnn_fast._engine.operator import Operator
 
 _ADDITIONS_PER_ROW = 8  # What finishing and moving a row cost, beside an addition for each edge.
 _LEAST_COLUMNS = 16  # A hop on fewer columns takes nearly as long.
@@ -39,12 +37,22 @@ OnNonFinite: TypeAlias = Callable[[NDArray[Any]], NoReturn] | None
 class HopVectors(NamedTuple):
     """An operator as S (diag(diagonal) + diag(sum_scale) A) S^-1, for S = diag(panel_scale).
 
-    Panels hold the signal divided by S, so that a hop never scales its sources.
+    Panels hold the signal divided by S, so that a hop never scales its sources. A rectangular
+    operator has no diagonal, and lacks the S on the left.
     """
 
-    diagonal: NDArray[np.float64]
+    diagonal: NDArray[np.float64] | None
     sum_scale: NDArray[np.float64]
     panel_scale: NDArray[np.float64] | None
+
+
+class HopOperator(Protocol):
+    """What a job needs of a square operator, or of a rectangular one."""
+
+    edges: Edges
+
+    def hop_vectors_for(self, layout: Layout, threads: int | None) -> HopVectors: ...
+    def hop_vector_bytes(self) -> int: ...
 
 
 class Prepared:
@@ -56,7 +64,7 @@ class Prepared:
 
     def __init__(
         self,
-        operator: "Operator",
+        operator: HopOperator,
         expansion: Expansion,
         dtype: np.dtype[Any],
         layout: Layout,
@@ -67,7 +75,8 @@ class Prepared:
         self.edges, self.expansion = operator.edges, expansion
         self.dtype, self.layout = dtype, layout
         self._operator, self._columns, self._most_threads = operator, columns, most_threads
-        per_hop = self.edges.entries + _ADDITIONS_PER_ROW * self.edges.nodes
+        mean_side = (self.edges.nodes + self.edges.sources) // 2
+        per_hop = self.edges.entries + _ADDITIONS_PER_ROW * mean_side
         self._per_column, self._is_bounded = per_hop * max(expansion.hops, 1), is_bounded
         self.additions = self._per_column * columns
         work = self._per_column * max(columns, _LEAST_COLUMNS)
@@ -93,7 +102,7 @@ class Prepared:
         distances, radius = (reach.distances, len(reach.entries)) if reach else (None, 0)
         checks_finite = on_non_finite is not None
         if out is None:
-            shape = (len(x) if rows is None else rows.size, x.shape[1])
+            shape = (self.edges.nodes if rows is None else rows.size, x.shape[1])
             out = [np.empty(shape, self.dtype) for _ in range(self.expansion.outputs)]
         try:
             recurrences = self._idle.pop()
@@ -122,7 +131,7 @@ class Prepared:
         panels = math.ceil(columns / layout.panel_columns)
         is_even = panels >= _BUSY_SHARE * threads * math.ceil(panels / threads)
         is_small = (
-            self.edges.nodes * layout.row_bytes <= _MOST_CACHES_IN_A_LANE * cache_sizes().own
+            self.edges.sources * layout.row_bytes <= _MOST_CACHES_IN_A_LANE * cache_sizes().own
             and self._per_column * layout.panel_columns <= _MOST_ADDITIONS_IN_A_LANE
         )
         if not (is_even and is_small):
@@ -172,13 +181,15 @@ class Prepared:
 
     def working_bytes(self, layout: Layout) -> int:
         """The most that a call holds under this layout, beside its plan."""
-        nodes, tiled = self.edges.nodes, layout.zone_nodes > 0
-        panels = sum(
-            _native.Recurrence.bytes(group.polynomials.native, nodes, tiled, layout.row_bytes)
+        vectors = 0 if layout.mapped else self._operator.hop_vector_bytes()
+        return self.panel_bytes(layout) + vectors
+
+    def panel_bytes(self, layout: Layout) -> int:
+        shape = self.edges.nodes, self.edges.sources, layout.zone_nodes > 0
+        return sum(
+            _native.Recurrence.bytes(group.polynomials.native, *shape, layout.row_bytes)
             for group in self.expansion.groups
         )
-        vectors = 0 if layout.mapped else self._operator.hop_vector_count
-        return panels + vectors * np.dtype(np.float64).itemsize * nodes
 
     def in_plan_order(self, reach: Reach) -> Reach:
         if not self.layout.renumbered:
@@ -189,8 +200,7 @@ class Prepared:
     def _native_operator(self) -> _native.Operator:
         layout, edges = self.layout, self.edges
         plan = edges.plan(layout, self._most_threads)
-        nodes = edges.community_order(self._most_threads) if layout.renumbered else None
-        vectors = self._operator.hop_vectors(nodes, layout.mapped)
+        vectors = self._operator.hop_vectors_for(layout, self._most_threads)
         return _native.Operator(
             plan,
             *vectors,

@@ -10,7 +10,13 @@ from gfnn_fast._engine.layouts import Layout
 from gfnn_fast._support.files import require_disk, temporary_folder
 from gfnn_fast._support.scratch import is_mapped, spooled
 from gfnn_fast.graph import renumbering
-from gfnn_fast.graph.adjacency import Adjacency, Direction, threads_for_pass, transposed
+from gfnn_fast.graph.adjacency import (
+    TRANSPOSING_BYTES_PER_ENTRY,
+    Adjacency,
+    Direction,
+    threads_for_pass,
+    transposed,
+)
 from gfnn_fast.graph.renumbering import Renumbering
 
 # Enough for every layout that one graph gets in one precision.
@@ -28,6 +34,7 @@ class Edges:
         self.adjacency: Adjacency = own.adjacency
         self.row_sums, self.is_symmetric = own.degrees.values, opposite is own
         self.nodes, self.entries = self.row_sums.size, self.adjacency.indices.size
+        self.sources = self.nodes  # The number of columns.
         self.has_stored_plan = own.stored is not None
         self._order: NDArray[np.int32] | None = None
         self._plans: dict[tuple[bool, int, int, bool], _native.Plan] = {}
@@ -59,6 +66,17 @@ class Edges:
             self._order = renumbering.community_order(self._own, self._opposite, threads)
         return self._order
 
+    def source_order(self, threads: int | None) -> NDArray[np.int32]:
+        """The same for the columns."""
+        return self.community_order(threads)
+
+    def _source_positions(self, threads: int | None) -> NDArray[np.int32] | None:
+        """The inverse of `source_order`, unless the plan can take that of the rows."""
+        return None
+
+    def _ordering_bytes(self) -> int:
+        return _native.ordering_bytes(self.nodes)
+
     def plan(self, layout: Layout, threads: int | None) -> _native.Plan:
         key = self._key(layout)
         plan = self._plans.get(key)
@@ -73,6 +91,8 @@ class Edges:
                     zone_nodes=layout.zone_nodes,
                     item_bytes=layout.item_bytes,
                     threads=threads_for_pass(self.entries, threads),
+                    columns=self.sources,
+                    source_positions=self._source_positions(threads) if layout.renumbered else None,
                 )
             # The cache is replaced whole and never locked, so threads and forks can always use it.
             self._plans = dict([*self._plans.items(), (key, plan)][-_PLANS_KEPT:])
@@ -111,9 +131,9 @@ class Edges:
         """An upper bound on the memory that a plan takes while it is built and used."""
         if layout.mapped or self._is_stored(layout):
             return 0
-        ordering = _native.ordering_bytes(self.nodes) if layout.renumbered else 0
+        ordering = self._ordering_bytes() if layout.renumbered else 0
         return ordering + _native.Plan.bytes(
-            self.adjacency, layout.renumbered, layout.zone_nodes, layout.item_bytes
+            self.adjacency, layout.renumbered, layout.zone_nodes, layout.item_bytes, self.sources
         )
 
     def writing_bytes(self, layout: Layout) -> int:
@@ -127,3 +147,45 @@ class Edges:
     def _key(self, layout: Layout) -> tuple[bool, int, int, bool]:
         """A plan serves panels of any width, and of any type unless it stores weights."""
         return layout.renumbered, layout.zone_nodes, self.weight_bytes(layout), layout.mapped
+
+
+class TwoSidedEdges(Edges):
+    """A matrix whose rows are other nodes than its columns. Each side has an order of its own."""
+
+    def __init__(self, own: Direction, opposite: Direction | None, sources: int) -> None:
+        super().__init__(own, opposite)
+        self.sources = sources
+        self._orders: tuple[NDArray[np.int32], NDArray[np.int32]] | None = None
+
+    @cached_property
+    def _transpose(self) -> Edges:
+        return TwoSidedEdges(self._by_source(), self._own, self.nodes)
+
+    def _by_source(self) -> Direction:
+        return self._opposite or Direction.of(transposed(self.adjacency, self.sources))
+
+    @cached_property
+    def is_mapped(self) -> bool:
+        """False, since only a square matrix has plans in files."""
+        return False
+
+    def community_order(self, threads: int | None) -> NDArray[np.int32]:
+        return self._both_orders(threads)[0]
+
+    def source_order(self, threads: int | None) -> NDArray[np.int32]:
+        return self._both_orders(threads)[1]
+
+    def _both_orders(self, threads: int | None) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        if self._orders is None:
+            by_source = self._by_source().adjacency
+            self._orders = renumbering.two_sided_orders(self.adjacency, by_source, threads)
+        return self._orders
+
+    def _source_positions(self, threads: int | None) -> NDArray[np.int32]:
+        positions = np.empty(self.sources, np.int32)
+        positions[self.source_order(threads)] = np.arange(self.sources, dtype=np.int32)
+        return positions
+
+    def _ordering_bytes(self) -> int:
+        turning = 0 if self._opposite else TRANSPOSING_BYTES_PER_ENTRY * self.entries
+        return turning + renumbering.two_sided_bytes(self.nodes + self.sources, self.entries)

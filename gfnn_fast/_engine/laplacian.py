@@ -34,9 +34,7 @@ def laplacian(graph: Graph, norm: Norm = "rw", gamma: float = 1.0) -> Operator:
     A node gathers along its incoming edges, so on a directed graph A is transposed here.
     """
     gamma = check_laplacian(graph, norm, gamma)
-    cache = _caches.get(graph)
-    if cache is None:
-        cache = _caches[graph] = _Cache(graph)
+    cache = _cache_of(graph)
     operator = cache.operators.get((norm, gamma))
     if operator is None:
         operator = _make(cache.edges, graph.degree_summary, norm, gamma)
@@ -46,6 +44,17 @@ def laplacian(graph: Graph, norm: Norm = "rw", gamma: float = 1.0) -> Operator:
         kept = [*cache.operators.items(), ((norm, gamma), operator)]
         cache.operators = dict(kept[-_OPERATORS_KEPT:])
     return operator
+
+
+def edges_of(graph: Graph) -> Edges:
+    return _cache_of(graph).edges
+
+
+def _cache_of(graph: Graph) -> _Cache:
+    cache = _caches.get(graph)
+    if cache is None:
+        cache = _caches[graph] = _Cache(graph)
+    return cache
 
 
 def check_laplacian(graph: Graph, norm: Norm, gamma: float) -> float:

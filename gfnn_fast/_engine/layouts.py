@@ -61,7 +61,8 @@ class Layout(NamedTuple):
 class EdgeFacts(Protocol):
     """What the choice needs to know of the edges."""
 
-    nodes: int
+    nodes: int  # The rows.
+    sources: int  # The columns.
     entries: int
 
     @property
@@ -73,10 +74,10 @@ def choose_layout(edges: EdgeFacts, item_bytes: int, columns: int, hops: int) ->
     job_bytes = max(columns, 1) * item_bytes
     # Where gathers hit the cache anyway, the widest panels save passes over the edges.
     widest = Layout(item_bytes, _native.padded_row_bytes(min(job_bytes, _native.WIDEST_ROW_BYTES)))
-    if edges.nodes <= _TINY_NODES:
+    if edges.sources <= _TINY_NODES:
         return widest
     row_bytes = _native.padded_row_bytes(min(job_bytes, _ROW_BYTES))
-    fits_cache = edges.nodes * row_bytes <= cache_sizes().own
+    fits_cache = edges.sources * row_bytes <= cache_sizes().own
     if fits_cache or max(job_bytes, _LEAST_GATHER_BYTES) * hops < _BYTES_THAT_REPAY_A_PLAN:
         return Layout(item_bytes, row_bytes)
     if edges.is_local:
@@ -87,11 +88,11 @@ def choose_layout(edges: EdgeFacts, item_bytes: int, columns: int, hops: int) ->
 def _zone_nodes(edges: EdgeFacts, row_bytes: int) -> int:
     """The size of a tiled plan's zones, or 0 where a plan in rows is faster."""
     own, shared = cache_sizes()
-    mean_degree = edges.entries / edges.nodes
+    mean_degree = edges.entries / max(edges.nodes, 1)
     largest = min(max(own, _SHARE_OF_LAST_CACHE * shared) // row_bytes, _native.MOST_ZONE_NODES)
-    fewest_zones = math.ceil(edges.nodes / largest)
+    fewest_zones = math.ceil(edges.sources / largest)
     if mean_degree / fewest_zones < _LEAST_EDGES_PER_SEGMENT:
         return 0
-    most_zones = math.ceil(edges.nodes * row_bytes / own)  # Smaller zones would be no nearer.
+    most_zones = math.ceil(edges.sources * row_bytes / own)  # Smaller zones would be no nearer.
     zones = max(min(int(mean_degree / _GOOD_EDGES_PER_SEGMENT), most_zones), fewest_zones)
-    return math.ceil(edges.nodes / zones)
+    return math.ceil(edges.sources / zones)

@@ -13,7 +13,7 @@ from gfnn_fast._engine.bounds import Bounds
 from gfnn_fast._engine.cpu import HopVectors, Prepared
 from gfnn_fast._engine.edges import Edges
 from gfnn_fast._engine.expansion import Expansion, expand
-from gfnn_fast._engine.layouts import choose_layout
+from gfnn_fast._engine.layouts import Layout, choose_layout
 from gfnn_fast._engine.precision import FLOAT64, working_type
 from gfnn_fast._engine.probing import measured_bounds
 from gfnn_fast._support.files import temporary_folder
@@ -118,6 +118,13 @@ class Operator:
 
     def working_type(self, expansion: Expansion, features: np.dtype[Any]) -> np.dtype[Any]:
         return working_type(features, expansion.is_steep, scale_extreme=self.extremes[1])
+
+    def hop_vectors_for(self, layout: Layout, threads: int | None) -> HopVectors:
+        order = self.edges.community_order(threads) if layout.renumbered else None
+        return self.hop_vectors(order, layout.mapped)
+
+    def hop_vector_bytes(self) -> int:
+        return self.hop_vector_count * FLOAT64.itemsize * self.edges.nodes
 
     def hop_vectors(self, order: NDArray[np.int32] | None, mapped: bool = False) -> HopVectors:
         """M in the form that a hop applies, for the nodes as numbered or in the community order."""

@@ -62,21 +62,25 @@ def whole_numbers(values: ArrayLike, name: str) -> NDArray[Any]:
     return array.astype(np.int64)
 
 
-def node_positions(values: ArrayLike, name: str, num_nodes: int) -> NDArray[np.int32]:
+def node_positions(
+    values: ArrayLike, name: str, num_nodes: int, whole: str = "the graph"
+) -> NDArray[np.int32]:
     """Positions from 0 to `num_nodes` - 1, given as such or as a mask of all nodes."""
     array = np.asarray(values)
     if array.dtype == bool:
         if array.shape != (num_nodes,):
             raise ValueError(f"the mask {name} needs shape ({num_nodes},), not {array.shape}")
         array = np.flatnonzero(array)
-    return in_range(whole_numbers(array, name), name, num_nodes)
+    return in_range(whole_numbers(array, name), name, num_nodes, whole)
 
 
-def in_range(positions: NDArray[Any], name: str, num_nodes: int) -> NDArray[np.int32]:
+def in_range(
+    positions: NDArray[Any], name: str, num_nodes: int, whole: str = "the graph"
+) -> NDArray[np.int32]:
     if positions.size and not _are_below(positions, num_nodes):
         first = int(np.argmax((positions < 0) | (positions >= num_nodes)))
         raise ValueError(
-            f"{name}[{first}] is {positions[first]}, but the graph has {num_nodes:,} nodes, "
+            f"{name}[{first}] is {positions[first]}, but {whole} has {num_nodes:,} nodes, "
             "numbered from 0"
         )
     return np.ascontiguousarray(positions, np.int32)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from gfnn_fast.graph.renumbering import Renumbering
 
 MAX_NODES = 2**31 - 1
+TRANSPOSING_BYTES_PER_ENTRY = 32  # The most that `transposed` holds.
 _ADDITIONS_PER_ENTRY = 8  # What sorting or hashing an entry costs, in the kernel's additions.
 
 
@@ -63,10 +64,13 @@ def find_flaw(adjacency: Adjacency) -> tuple[int, int] | None:
     return _native.find_flaw(adjacency, threads_for_pass(adjacency.indices.size))
 
 
-def transposed(adjacency: Adjacency) -> Adjacency:
+def transposed(adjacency: Adjacency, columns: int | None = None) -> Adjacency:
+    """The transpose of a matrix, which by default is square."""
     indptr, indices, weights = adjacency
-    arrays, *_ = _native.from_pairs(
-        indptr.size - 1,
+    rows = indptr.size - 1
+    columns = rows if columns is None else columns
+    (starts, sources, values), *_ = _native.from_pairs(
+        max(rows, columns),
         indices,
         entry_rows(indptr),
         weights,
@@ -74,7 +78,7 @@ def transposed(adjacency: Adjacency) -> Adjacency:
         rules=_native.CleaningRules(keep_loops=True, merge=_native.Merge.refuse, rounding=0),
         threads=threads_for_pass(indices.size),
     )
-    return Adjacency(*arrays)
+    return Adjacency(starts[: columns + 1], sources, values)
 
 
 def both_ways(rows: Adjacency, directed: bool) -> tuple[Direction, Direction]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from gfnn_fast._support.arguments import node_positions
 from gfnn_fast._support.text import counted, listed
 from gfnn_fast._support.warning import warn
-from gfnn_fast.graph.ids import IdIndex, side_id
+from gfnn_fast.graph.ids import IdIndex, side_id, split_side_ids
 
 if TYPE_CHECKING:
     from gfnn_fast.graph.graph import Graph
@@ -44,10 +45,14 @@ class Join(NamedTuple):
 
     def labelled(self, result: NDArray[Any], nodes: NDArray[Any] | None = None) -> Any:
         """A result for all positions in the table's own order, or one for `nodes` in theirs."""
-        table, pandas = self.table, sys.modules["pandas"]
-        index = table.index if nodes is None else table.index[self.rows[nodes]]
+        index = self.table.index if nodes is None else self.table.index[self.rows[nodes]]
         if nodes is None and self.reorders:
             result = result[self.positions]
+        return self.indexed(result, index)
+
+    def indexed(self, result: NDArray[Any], index: Any) -> Any:
+        """The result under the table's own name or columns."""
+        table, pandas = self.table, sys.modules["pandas"]
         if table.ndim == 1:
             return pandas.Series(result, index, name=table.name, copy=False)
         return pandas.DataFrame(result, index, table.columns, copy=False)
@@ -95,6 +100,35 @@ def join(table: Any, name: str, nodes: IdIndex) -> Join | None:
     return None
 
 
+class TypeIds(NamedTuple):
+    """The ids of one type's nodes, with the type as in "paper:7", and without it."""
+
+    whole: IdIndex
+    own: IdIndex
+
+    @classmethod
+    def of(cls, graph: Graph, node_type: str) -> TypeIds:
+        ids = graph.node_ids[graph.nodes_of(node_type)]
+        own = split_side_ids(ids)[1] if graph.sides else ids
+        if graph.sides:
+            with suppress(ValueError, OverflowError):
+                numbers = own.astype(np.int64)
+                own = numbers if (numbers.astype(str) == own).all() else own
+        return cls(IdIndex(ids), IdIndex(own))
+
+    def index_for(self, table: Any, name: str, graph: Graph) -> IdIndex:
+        """The kind of id that the table's index has. Ids of only other types are refused."""
+        if has_row_numbers(table) or (index_positions(table.index, self.own) >= 0).any():
+            return self.own
+        is_unknown = (index_positions(table.index, self.whole) < 0).all()
+        if is_unknown and (index_positions(table.index, graph.id_index) >= 0).any():
+            raise ValueError(
+                f"the index of {name} has ids such as {listed(table.index[:1].tolist())}, but the "
+                f"path needs nodes such as {listed(self.whole.ids[:1].tolist())}"
+            )
+        return self.whole
+
+
 def in_node_order(graph: Graph, **given: Any) -> list[Any]:
     """Each argument with a row for each position. Whatever has no index of ids is left as it is."""
     joins = {name: join(x, name, graph.id_index) for name, x in given.items() if is_pandas(x)}
@@ -111,10 +145,19 @@ def in_node_order(graph: Graph, **given: Any) -> list[Any]:
 
 def chosen_nodes(graph: Graph, nodes: Any, name: str) -> NDArray[np.int32]:
     """`node_positions`, where a mask that is indexed by id gives its nodes in its own order."""
-    is_mask = is_pandas(nodes) and nodes.ndim == 1 and np.asarray(nodes).dtype == bool
-    if is_mask and (joined := join(nodes, name, graph.id_index)):
-        nodes = joined.positions[np.asarray(nodes)]
+    if is_pandas_mask(nodes):
+        nodes = masked_nodes(nodes, name, graph.id_index)
     return node_positions(nodes, name, graph.num_nodes)
+
+
+def is_pandas_mask(x: Any) -> bool:
+    return is_pandas(x) and x.ndim == 1 and np.asarray(x).dtype == bool
+
+
+def masked_nodes(mask: Any, name: str, nodes: IdIndex) -> Any:
+    """The positions that a mask with an index of ids chooses, or else the mask itself."""
+    joined = join(mask, name, nodes)
+    return joined.positions[np.asarray(mask)] if joined else mask
 
 
 def warn_if_indexed(x: Any, name: str) -> None:

@@ -95,6 +95,17 @@ def edges_of(
     return np.repeat(np.arange(len(nodes)), lengths), _ranges(starts, lengths)
 
 
+def rows_of(adjacency: Adjacency, rows: NDArray[np.integer]) -> tuple[Adjacency, NDArray[np.int32]]:
+    """These rows among only the columns that they read, and those columns in ascending order."""
+    indptr, indices, weights = adjacency
+    starts = indptr[rows]
+    lengths = indptr[1:][rows] - starts
+    entries = _ranges(starts, lengths)
+    columns, places = np.unique(indices[entries], return_inverse=True)
+    values = None if weights is None else weights[entries]
+    return Adjacency(np.append(0, lengths.cumsum()), places.astype(np.int32), values), columns
+
+
 def induced(
     adjacency: Adjacency,
     nodes: NDArray[np.integer],

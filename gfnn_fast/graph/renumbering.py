@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from gfnn_fast import _native
 from gfnn_fast._support.scratch import blocks
-from gfnn_fast.graph.adjacency import Direction, threads_for_pass
+from gfnn_fast.graph.adjacency import Adjacency, Direction, threads_for_pass
 
 # The most that making one holds: the order, its inverse and the row starts, and a block of entries.
 BYTES_PER_NODE = 24
@@ -54,6 +54,25 @@ def community_order(
     transpose = None if opposite is None or opposite is own else opposite.adjacency
     entries = own.adjacency.indices.size
     return _native.community_order(own.adjacency, transpose, threads_for_pass(entries, threads))
+
+
+def two_sided_orders(
+    by_row: Adjacency, by_column: Adjacency, threads: int | None = None
+) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """The rows and the columns of a rectangular matrix, by the communities of both together."""
+    rows, entries = by_row.indptr.size - 1, by_row.indices.size
+    indptr = np.concatenate([by_row.indptr[:-1], by_column.indptr + entries])
+    indices = np.concatenate([by_row.indices, by_column.indices])
+    indices[:entries] += rows
+    threads = threads_for_pass(indices.size, threads)
+    order = _native.community_order((indptr, indices, None), None, threads)
+    return order[order < rows], order[order >= rows] - np.int32(rows)
+
+
+def two_sided_bytes(nodes: int, entries: int) -> int:
+    """The most that `two_sided_orders` holds, for so many rows and columns together."""
+    both_ways = 2 * entries * np.dtype(np.int32).itemsize
+    return both_ways + BYTES_PER_NODE * nodes + _native.ordering_bytes(nodes)
 
 
 def renumbered_rows(

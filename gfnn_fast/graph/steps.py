@@ -44,7 +44,9 @@ class Step(NamedTuple):
 
 def steps_of(types: Types, path: Sequence[Any]) -> tuple[Step, ...]:
     """The steps of a user's path, which `propagate_along` describes."""
-    if isinstance(path, str) or not len(path):
+    if isinstance(path, Step):
+        path = [path]
+    if isinstance(path, str) or not hasattr(path, "__len__") or not len(path):
         raise TypeError(f"a path is a list such as ['venue', 'paper', 'author'], not {path!r}")
     if all(isinstance(one, str) for one in path):
         steps = tuple(_between(types, *hop) for hop in _hops(types, path))
@@ -58,6 +60,18 @@ def steps_of(types: Types, path: Sequence[Any]) -> tuple[Step, ...]:
                 f"a step of the path ends at {before.end!r}, but the next starts at {after.start!r}"
             )
     return steps
+
+
+def is_list_of_paths(given: Sequence[Any]) -> bool:
+    """Whether each item is a whole path. A tuple of three strings is one step, and no path."""
+
+    def is_path(item: Any) -> bool:
+        if isinstance(item, (str, Step)):
+            return False
+        is_triple = isinstance(item, tuple) and len(item) == 3
+        return not (is_triple and all(isinstance(word, str) for word in item))
+
+    return isinstance(given, (list, tuple)) and (not given or any(map(is_path, given)))
 
 
 def _hops(types: Types, words: Sequence[str]) -> Iterator[tuple[str, str | None, str]]:
@@ -74,12 +88,19 @@ def _hops(types: Types, words: Sequence[str]) -> Iterator[tuple[str, str | None,
 
 
 def _of_triple(types: Types, triple: Any) -> Step:
-    if isinstance(triple, Step) and triple.relation in types.relations:
+    if isinstance(triple, Step):
+        if triple.relation not in types.relations:
+            raise ValueError(f"the graph has no relation {written(triple.relation)}")
         return triple
     if isinstance(triple, str) or len(triple) != 3:
         raise TypeError(
             "a path lists node types, or relations such as ('paper', 'by', 'author'), and "
             f"{triple!r} does not fit with the rest"
+        )
+    if all(word in types.names for word in triple) and not _fitting(types, *triple):
+        raise ValueError(
+            f"the tuple {triple!r} stands for one step, but no relation of that name joins the two "
+            f"types; write a path through three types as a list, {list(triple)!r}"
         )
     return _between(types, *triple)
 

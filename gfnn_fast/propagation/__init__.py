@@ -2,11 +2,11 @@
 
 `propagate` checks its arguments into a `Request` and picks a route: `arrays.py` for NumPy and
 SciPy, `tensors.py` for torch, or `dask_arrays.py`. Every route ends in the engine's `Operator`.
+`along.py` does the same for `propagate_along`.
 """
 
 from __future__ import annotations  # Otherwise help() spells out the long type aliases.
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,11 +17,12 @@ from gfnn_fast._support.progress import Progress
 from gfnn_fast.filters import Filter
 from gfnn_fast.graph import Graph
 from gfnn_fast.graph.joining import is_pandas, join
+from gfnn_fast.propagation.along import propagate_along
 from gfnn_fast.propagation.arrays import filter_array
-from gfnn_fast.propagation.destinations import Destination
-from gfnn_fast.propagation.request import checked_request
+from gfnn_fast.propagation.destinations import Destination, listed_destinations
+from gfnn_fast.propagation.request import checked_request, is_instance
 
-__all__ = ["propagate"]
+__all__ = ["propagate", "propagate_along"]
 
 
 def propagate(
@@ -79,15 +80,11 @@ def propagate(
     several = isinstance(filters, (list, tuple))
     request = checked_request(graph, filters, norm, gamma, rows, memory, threads, dtype)
     count = len(request.filters)
-    destinations: Any = [None] * count
-    if out is not None:
-        destinations = out if several else [out]
-        if not isinstance(destinations, (list, tuple)) or len(destinations) != count:
-            raise ValueError(f"out must be a list with one entry for each of the {count} filters")
+    destinations = listed_destinations(out, count, several, "filters")
     if count == 0:
         return []
 
-    is_tensor, is_lazy = _is_instance(x, "torch", "Tensor"), _is_instance(x, "dask.array", "Array")
+    is_tensor, is_lazy = is_instance(x, "torch", "Tensor"), is_instance(x, "dask.array", "Array")
     if out is not None and (is_tensor or is_lazy):
         raise ValueError("out is for NumPy and SciPy features; store the result yourself")
     results: list[Any]
@@ -111,8 +108,3 @@ def propagate(
     else:
         results = filter_array(request, x, destinations, progress)
     return results if several else results[0]
-
-
-def _is_instance(x: object, module: str, name: str) -> bool:
-    """Imports nothing: a library's arrays exist only once the program has imported it."""
-    return module in sys.modules and isinstance(x, getattr(sys.modules[module], name, ()))

@@ -85,21 +85,19 @@ class _Demand:
     def __init__(self, job: Job, targets: Sequence[Target]) -> None:
         self._job, x = job, job.features
         # Results that are returned in memory are outside the caller's bound.
-        self.held_bytes = job.result_bytes * sum(each is None for each in targets)
+        self.held_bytes = job.result_bytes([each is None for each in targets])
         # Without strip files, the results on disk pass through memory whole.
-        self._disk_bytes = job.result_bytes * sum(map(is_on_disk, targets))
+        self._disk_bytes = job.result_bytes(list(map(is_on_disk, targets)))
 
         self._strips = 0
         if job.nodes is not None or not job.kernel_can_use(x):
             self._strips += _STRIPS_TO_CONVERT
 
-        self._fixed_bytes = 0
+        self._fixed_bytes = job.part_bytes
         if job.rows is not None:
             self._fixed_bytes += 3 * job.rows.nbytes  # As given, in the ball, and in the plan.
-        if job.reach is not None:
-            self._fixed_bytes += 2 * job.reach.distances.nbytes  # By node, and in the plan's order.
         if job.nodes is not None:
-            self._fixed_bytes += job.nodes.nbytes + job.prepared.edges.nbytes
+            self._fixed_bytes += job.nodes.nbytes
         if is_sparse(x):
             # It is copied into columns and, unless it can go there directly, into rows before.
             copies = 1 if job.nodes is None and x.format in ("csr", "csc", "coo") else 2
@@ -112,7 +110,7 @@ class _Demand:
         edges, one_row = prepared.edges, self._job.row_bytes
         while layouts:
             for layout in layouts:
-                strips = self._strips * edges.nodes * layout.row_bytes
+                strips = self._strips * edges.sources * layout.row_bytes
                 working = edges.plan_bytes(layout) + prepared.working_bytes(layout) + strips
                 size = self._fixed_bytes + max(working, edges.writing_bytes(layout))
                 yield Schedule(layout, False, size + self._disk_bytes)

@@ -26,16 +26,29 @@ def as_matrix(array: Any) -> NDArray[Any]:
     return np.asarray(array) if array.ndim == 2 else np.asarray(array)[:, None]
 
 
+def listed_destinations(out: Any, count: int, several: bool, noun: str) -> list[Destination | None]:
+    """The argument `out`, with an entry for each of the filters or paths that `noun` names."""
+    if out is None:
+        return [None] * count
+    destinations = out if several else [out]
+    if not isinstance(destinations, (list, tuple)) or len(destinations) != count:
+        raise ValueError(f"out must be a list with one entry for each of the {count} {noun}")
+    return list(destinations)
+
+
 def checked_destinations(
-    given: Sequence[Destination | None], x: Any, shape: tuple[int, ...], dtype: np.dtype[Any]
+    given: Sequence[Destination | None],
+    x: Any,
+    shapes: Sequence[tuple[int, ...]],
+    dtype: np.dtype[Any],
 ) -> list[Target]:
     """Each is None, a path that can be written, or an array that aliases neither x nor another."""
-    checked = [_checked(out, shape, dtype) for out in given]
+    checked = [_checked(out, shape, dtype) for out, shape in zip(given, shapes, strict=True)]
     source = x.data if is_sparse(x) else x
     if any(_overlap(source, out) for out in checked):
         raise ValueError("out overlaps the features; give it memory or a file of its own")
     if any(itertools.starmap(_overlap, itertools.combinations(checked, 2))):
-        raise ValueError("two entries of out overlap; give each filter its own array or path")
+        raise ValueError("two entries of out overlap; give each result its own array or path")
     return checked
 
 

@@ -1,5 +1,6 @@
-"""The checked arguments of one call to `propagate`."""
+"""The checked arguments of one call to `propagate` or to `propagate_along`."""
 
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ from gfnn_fast._support.resources import parse_size, thread_count
 from gfnn_fast.filters import Filter
 from gfnn_fast.graph import Graph
 from gfnn_fast.graph.joining import chosen_nodes
+from gfnn_fast.graph.steps import Step
 
 
 @dataclass
@@ -50,6 +52,34 @@ class Request:
         return shape if self.rows is None else (self.rows.size, *shape[1:])
 
 
+@dataclass
+class PathRequest:
+    """The same for paths. `rows` count among the nodes of the type at which they all end."""
+
+    graph: Graph
+    paths: list[tuple[Step, ...]]
+    rows: NDArray[np.int32] | None = None
+    memory: int | None = None
+    threads: int | None = None
+    dtype: np.dtype[Any] | None = None
+    # In a backward pass, each step applies the transpose of the step in the other direction.
+    transposed: bool = False
+    checks_finite: bool = True
+
+    def result_type(self, features: np.dtype[Any]) -> np.dtype[Any]:
+        return result_type(features) if self.dtype is None else self.dtype
+
+
+def checked_limits(
+    memory: str | int | None, threads: int | None, dtype: DTypeLike | None
+) -> tuple[int | None, int | None, np.dtype[Any] | None]:
+    return (
+        None if memory is None else parse_size(memory),
+        None if threads is None else thread_count(threads),
+        None if dtype is None else _checked_type(dtype),
+    )
+
+
 def checked_request(
     graph: Graph,
     filters: Any,
@@ -68,16 +98,8 @@ def checked_request(
                 "filters.parse makes one from text"
             )
     check_laplacian(graph, norm, gamma)
-    return Request(
-        graph,
-        chosen,
-        norm,
-        gamma,
-        rows=None if rows is None else chosen_nodes(graph, rows, "rows"),
-        memory=None if memory is None else parse_size(memory),
-        threads=None if threads is None else thread_count(threads),
-        dtype=None if dtype is None else _checked_type(dtype),
-    )
+    wanted = None if rows is None else chosen_nodes(graph, rows, "rows")
+    return Request(graph, chosen, norm, gamma, wanted, *checked_limits(memory, threads, dtype))
 
 
 def _checked_type(given: Any) -> np.dtype[Any]:
@@ -88,3 +110,8 @@ def _checked_type(given: Any) -> np.dtype[Any]:
         if dtype in STORED_TYPES:
             return dtype
     raise ValueError(f"dtype must be float16, float32 or float64, not {given!r}")
+
+
+def is_instance(x: object, module: str, name: str) -> bool:
+    """Imports nothing: a library's arrays exist only once the program has imported it."""
+    return module in sys.modules and isinstance(x, getattr(sys.modules[module], name, ()))

@@ -38,11 +38,13 @@ def choose_staging(job: Job, schedule: Schedule, targets: Sequence[Target]) -> S
     paths = [target for target in targets if isinstance(target, Path)]
     # The system's temporary folder may live in memory, so strip files go beside the results.
     folder = paths[0].parent if paths else temporary_folder()
-    beside = job.result_bytes * sum(path.parent == folder for path in paths)
-    elsewhere = [(path.parent, job.result_bytes) for path in paths if path.parent != folder]
-    strips = job.result_bytes * sum(map(is_on_disk, targets)) if schedule.stages_results else 0
+    pairs = zip(targets, job.heights, strict=True)
+    files = [(one.parent, rows * job.row_bytes) for one, rows in pairs if isinstance(one, Path)]
+    beside = [size for parent, size in files if parent == folder]
+    elsewhere = [(parent, size) for parent, size in files if parent != folder]
+    strips = job.result_bytes(list(map(is_on_disk, targets))) if schedule.stages_results else 0
     # Each result's strips are gone once it is written, and the features' before the first is.
-    written = min(beside, job.result_bytes) if schedule.stages_results else beside
+    written = max(beside, default=0) if schedule.stages_results else sum(beside)
     if strips or paths:
         require_disk([(folder, strips + written), *elsewhere])
     if _is_worth_copying(job, schedule):
@@ -76,18 +78,17 @@ def filter_in_stages(
     schedule: Schedule,
     staging: Staging,
     targets: Sequence[Target],
-    shape: tuple[int, ...],
     advance: Advance,
 ) -> None:
     def strip_file(rows: int, dtype: np.dtype[Any]) -> StripFile:
         return StripFile(staging.folder, (rows, job.columns), dtype, schedule.layout.panel_columns)
 
-    def sink_for(target: Target) -> Sink:
+    def sink_for(target: Target, shape: tuple[int, ...]) -> Sink:
         if schedule.stages_results and is_on_disk(target):
-            return strip_file(job.height, job.result_type)
+            return strip_file(shape[0], job.result_type)
         return as_matrix(np.empty(shape, job.result_type) if isinstance(target, Path) else target)
 
-    sinks, source, left = list(map(sink_for, targets)), job.features, 1.0
+    sinks, source, left = list(map(sink_for, targets, job.shapes)), job.features, 1.0
     if staging.copies_features:
         source, left = strip_file(len(job.features), _strip_type(job)), 1 - _SHARE_OF_A_COPY
         for rows in blocks(len(job.features), _BLOCK_BYTES // job.features[0].nbytes + 1):
@@ -100,7 +101,7 @@ def filter_in_stages(
     # Files get their names together, when the stack closes after the last one is complete.
     with ExitStack() as files:
         block_rows = max(1, min(_BLOCK_BYTES, schedule.bytes // 2) // max(job.row_bytes, 1))
-        for target, sink in zip(targets, sinks, strict=True):
+        for target, sink, shape in zip(targets, sinks, job.shapes, strict=True):
             _copy_out(sink, target, shape, block_rows, files)
             advance(copying_out / len(targets))
 

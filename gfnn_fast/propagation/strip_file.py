@@ -27,7 +27,8 @@ class StripFile:
 
     def strip(self, columns: slice) -> NDArray[Any]:
         rows = self.shape[0]
-        return np.asarray(self._cells[columns.start * rows : columns.stop * rows]).reshape(rows, -1)
+        cells = np.asarray(self._cells[columns.start * rows : columns.stop * rows])
+        return cells.reshape(rows, columns.stop - columns.start)
 
     def write_rows(self, rows: slice, cells: NDArray[Any]) -> None:
         for columns in blocks(self.shape[1], self._width):

@@ -1,5 +1,7 @@
 """Filtering torch tensors where they live: on the native kernel, or on their device."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -14,18 +16,20 @@ from gfnn_fast.propagation.request import Request
 def filter_tensor(request: Request, x: Tensor, progress: Progress) -> list[Tensor]:
     if x.requires_grad and torch.is_grad_enabled():
         raise ValueError("x requires a gradient: use gfnn_fast.learning.propagate, or x.detach()")
-    if x.is_complex() or x.layout != torch.strided:
-        raise TypeError("a tensor of features must be real and dense; SciPy matrices may be sparse")
-    if x.requires_grad:
-        x = x.detach()
-    if request.dtype == np.float64:
-        x = x.double()
-    elif x.dtype not in (torch.float32, torch.float64):
-        x = x.float()
+    x = as_floats(x.detach() if x.requires_grad else x, request.dtype)
     if not is_for_native_kernel(x):
         return _filter_on_device(request, x, progress)
     results = filter_array(request, x.numpy(), [None] * len(request.filters), progress)
     return [torch.from_numpy(result) for result in results]
+
+
+def as_floats(x: Tensor, result_type: np.dtype[Any] | None) -> Tensor:
+    """The features in float32 or float64, whichever the sums need."""
+    if x.is_complex() or x.layout != torch.strided:
+        raise TypeError("a tensor of features must be real and dense; SciPy matrices may be sparse")
+    if result_type == np.float64:
+        return x.double()
+    return x if x.dtype in (torch.float32, torch.float64) else x.float()
 
 
 def is_for_native_kernel(x: Tensor) -> bool:

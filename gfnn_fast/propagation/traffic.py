@@ -10,14 +10,16 @@ from collections.abc import Sequence
 from gfnn_fast._support.resources import format_size
 from gfnn_fast.propagation.budget import Schedule
 from gfnn_fast.propagation.destinations import Target, is_on_disk
-from gfnn_fast.propagation.job import Job
+from gfnn_fast.propagation.filter_job import FilterJob
 from gfnn_fast.propagation.staging import PASSES_OF_A_COPY, Staging, passes_over_features
 
 _LOGGER = logging.getLogger("gfnn_fast")
 _INDEX_BYTES, _TILED_INDEX_BYTES = 4, 2
 
 
-def log_traffic(job: Job, schedule: Schedule, staging: Staging, targets: Sequence[Target]) -> None:
+def log_traffic(
+    job: FilterJob, schedule: Schedule, staging: Staging, targets: Sequence[Target]
+) -> None:
     if not _LOGGER.isEnabledFor(logging.INFO):
         return
     layout, x = schedule.layout, job.features
@@ -30,7 +32,7 @@ def log_traffic(job: Job, schedule: Schedule, staging: Staging, targets: Sequenc
     passes = PASSES_OF_A_COPY if staging.copies_features else passes_over_features(job, schedule)
     features = passes * job.prepared.edges.nodes * job.columns * x.dtype.itemsize
     staged = sum(map(is_on_disk, targets)) if schedule.stages_results else 0
-    results = job.result_bytes * (len(targets) + (PASSES_OF_A_COPY - 1) * staged)
+    results = job.height * job.row_bytes * (len(targets) + (PASSES_OF_A_COPY - 1) * staged)
     _LOGGER.info(
         f"{min(layout.panel_columns, job.columns)} of {job.columns:,} columns at a time, in "
         f"{format_size(schedule.bytes)} of memory; bytes moved: {format_size(edges)} of edges, "

@@ -13,7 +13,7 @@ from gfnn_fast._engine.expansion import terms_of
 from gfnn_fast._engine.laplacian import laplacian as operator_of
 from gfnn_fast._support.caches import Caches
 from gfnn_fast.filters.series import Basis
-from gfnn_fast.propagation import job
+from gfnn_fast.propagation import filter_job, job
 from gfnn_fast.propagation.request import checked_request
 from tests.graphs import edgeless, star, union
 from tests.oracles import dense_laplacian, random_graph, relative_error, sparse_laplacian
@@ -237,7 +237,7 @@ def test_pruning_changes_no_bit(instruction_set, layout, monkeypatch, weighted, 
     whole = propagate(graph, x, bank, "sym")
     for rows in [5, 4, 5], [17], rng.permutation(9000)[:700]:
         request = checked_request(graph, bank, "sym", 1, rows)
-        assert (one := job.Job(request, x)).visits < one.unpruned_visits
+        assert (one := filter_job.FilterJob(request, x)).visits < one.unpruned_visits
         pruned = propagate(graph, x, bank, "sym", rows=rows)
         np.testing.assert_array_equal(pruned, [each[rows] for each in whole])
 

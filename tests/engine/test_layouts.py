@@ -15,7 +15,7 @@ from tests.oracles import random_graph
 
 
 def shape(nodes, degree, local=False):
-    return SimpleNamespace(nodes=nodes, entries=nodes * degree, is_local=local)
+    return SimpleNamespace(nodes=nodes, sources=nodes, entries=nodes * degree, is_local=local)
 
 
 REDDIT = shape(232_965, 100)
