@@ -8,7 +8,6 @@ from gfnn_fast._engine.laplacian import edges_of
 from gfnn_fast._engine.rectangular import RectangularOperator
 from gfnn_fast.graph import Graph
 from gfnn_fast.graph.steps import Step, relation_rows
-from gfnn_fast.graph.types import Relation
 
 # A relation's size is the number of its rows, columns and entries. Those that are kept may add up
 # to this many times the size of the graph, or to the least size if that is more.
@@ -27,14 +26,14 @@ class _Cache:
 
     def __init__(self, graph: Graph) -> None:
         self.counts = graph.types.counts(graph.num_nodes)
-        self.means: dict[Relation, _Means] = {}
+        self.means: dict[Step, _Means] = {}  # By the step that is not against the relation.
         table = graph.types.table
         entries = graph.indices.size if table is None else table.sources.size
         self._most = max(_GRAPH_SIZES_KEPT * (graph.num_nodes + entries), _LEAST_SIZE_KEPT)
 
-    def keep(self, relation: Relation, means: _Means) -> None:
+    def keep(self, step: Step, means: _Means) -> None:
         """The oldest go first. The cache is replaced whole, so threads and forks can use it."""
-        kept = [*self.means.items(), (relation, means)]
+        kept = [*self.means.items(), (step, means)]
         size = sum(each.size for _, each in kept)
         while size > self._most:
             size -= kept.pop(0)[1].size
@@ -54,11 +53,11 @@ def mean_operator(graph: Graph, step: Step, memory: int | None = None) -> Rectan
 
     `memory` bounds the sorting of the relation's edges, if they are not at hand.
     """
-    cache = _cache_of(graph)
-    means = cache.means.get(step.relation)
+    cache, along = _cache_of(graph), step._replace(is_against=False)
+    means = cache.means.get(along)
     if means is None:
-        means = _make(graph, step.relation, memory)
-        cache.keep(step.relation, means)
+        means = _make(graph, along, memory)
+        cache.keep(along, means)
     return means.against if step.is_against else means.along
 
 
@@ -69,12 +68,12 @@ def _cache_of(graph: Graph) -> _Cache:
     return cache
 
 
-def _make(graph: Graph, relation: Relation, memory: int | None) -> _Means:
-    by_target, by_source = relation_rows(graph, relation, memory)
+def _make(graph: Graph, step: Step, memory: int | None) -> _Means:
+    by_target, by_source = relation_rows(graph, step.relation, memory, step.is_both_ways)
     edges: Edges
     if by_target is graph.incoming:
         edges = edges_of(graph)  # The steps then share their plans with the graph's filters.
-    elif relation[0] == relation[2]:
+    elif step.start == step.end:
         edges = Edges(by_target, by_source)
     else:
         edges = TwoSidedEdges(by_target, by_source, by_source.degrees.values.size)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gfnn_fast._support.resources import thread_count
-from gfnn_fast._support.text import counted
+from gfnn_fast._support.text import counted, printable
 from gfnn_fast.cli.memory import Bound, MemoryOption
 from gfnn_fast.cli.options import (
     DeviceOption,
@@ -38,6 +38,7 @@ _TITLES = {
     "rmse": "RMSE",
     "mae": "mean abs. error",
 }
+_MOST_RELATIONS = 5
 _PLAIN_NUMBERS = ("r2", "rmse", "mae")  # The other scores are shown in percent.
 
 
@@ -101,6 +102,7 @@ def _as_json(data: "Dataset", result: "Evaluation") -> dict[str, Any]:
         "model": result.best.model,
         "task": data.task,
         "chosen": _chosen(result),
+        "relations": result.best.report["relations"],
         "threshold": result.best.report["threshold"],
         **{part: result.summary(part) for part in ("test", "val", "majority")},
         "runs": [asdict(run) for run in result.runs],
@@ -116,10 +118,14 @@ def _as_table(data: "Dataset", result: "Evaluation") -> str:
     ]
     if list(chosen) != [result.best.model]:
         lines.append("chose " + ", ".join(f"{name} {share:.0%}" for name, share in chosen.items()))
+    if relations := result.best.report["relations"]:
+        best = [f"{name} {effect:.2g}" for name, effect in relations.items()][:_MOST_RELATIONS]
+        lines.append(f"relations by their effect: {', '.join(best)}")
     if (threshold := result.best.report["threshold"]) is not None:
         name = result.best.report["positive_class"]
         rare = "all classes but one are" if name is None else f"{name!r} is"
         lines.append(f"{rare} rare, so a node is flagged from a probability of {threshold:.3g}")
+    lines = list(map(printable, lines))  # They name the user's relations.
     parts = [result.summary(part) for part in ("val", "test", "majority")]
     if not any(parts):
         return "\n".join([*lines, "no validation or test nodes to score"])

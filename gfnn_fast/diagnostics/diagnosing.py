@@ -20,6 +20,7 @@ from gfnn_fast.diagnostics.evidence import find_evidence, score_evidence, with_e
 from gfnn_fast.diagnostics.inputs import (
     PRINCIPAL_COMPONENTS,
     Components,
+    beyond_the_merged_graph,
     far_and_near,
     reduced_features,
 )
@@ -173,7 +174,12 @@ def _judge(
         ways = both_ways(scene, judge, features)
         directions = score_directions(scene, judge, features, ways, analyser.rng)
     view = far_and_near(scene, judge.nodes, smoothed)
-    leads = score_evidence(judge, own, view, ways, scores, directions)
+    typed = (
+        beyond_the_merged_graph(scene, judge.nodes, judge.nodes[judge.halves[-1]])
+        if judge.halves
+        else {}
+    )
+    leads = score_evidence(judge, own, view, ways, scores, directions, typed)
     return _Judged(leads, scores, predicted, directions)
 
 

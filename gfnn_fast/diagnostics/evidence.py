@@ -1,6 +1,6 @@
 """Says whether the graph helps to predict the labels, and through which kinds of evidence."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -58,11 +58,13 @@ def score_evidence(
     ways: Sequence[Neighbourhood],
     filtered: Scores | None,
     directed: DirectionScores | None,
+    typed: Mapping[str, Sequence[Array]],
 ) -> dict[str, Lead]:
     """Each kind's lead. `own` has the judged nodes' features, if there are any.
 
     `view` is what the undirected view brings, and `ways` what each direction adds to it. Filters
     and directions that have been scored compete too, so that their gains are not overlooked.
+    So do the `typed` inputs of each kind, which only the last half of the judged nodes may test.
     """
 
     def lead(score: Score, rival: Score) -> Lead:
@@ -83,6 +85,10 @@ def score_evidence(
     halved = judge.score(*own, by_halves=True)
     leads[LABELS] = lead(judge.score(*own, labels, by_halves=True), halved)
     leads[STRUCTURE] = lead(judge.score(*own, structure), alone)
+    for kind, inputs in typed.items():
+        pair = judge.score(*own, *inputs, by_halves=True), halved
+        tested = lead(*(replace(one, gains=one.gains[judge.halves[-1]]) for one in pair))
+        leads[kind] = _best([leads.get(kind, tested), tested])
     everything = judge.score(*own, *view.features, *nearest, labels, structure, by_halves=True)
     # A model may ignore an input, so all together add at least as much as any of them.
     parts = [lead(everything, halved), *(one for kind, one in leads.items() if kind != OWN)]

@@ -10,10 +10,13 @@ from gfnn_fast.diagnostics.sketches import sketch_matrix
 from gfnn_fast.features.bank import fill_bank
 from gfnn_fast.features.columns import Columns, Directions
 from gfnn_fast.features.directions import Along, either_way
+from gfnn_fast.features.edge_summaries import End, weight_summary
+from gfnn_fast.features.known_labels import KnownLabels
 from gfnn_fast.features.labels import Labels
+from gfnn_fast.features.relational import Relational, edge_values
 from gfnn_fast.features.scaling import ColumnScaling
-from gfnn_fast.features.source import Channel, Hop, Scene, Signal, Source
-from gfnn_fast.features.structure import Degrees, Roles, Weights
+from gfnn_fast.features.source import EVIDENCE, Channel, Hop, Scene, Signal, Source
+from gfnn_fast.features.structure import Degrees, Roles
 from gfnn_fast.features.workspace import Array
 from gfnn_fast.filters import low_pass, ppr
 
@@ -86,7 +89,7 @@ def one_way(scene: Scene, nodes: Array, along: Along, features: Components | Non
         for block in means:
             block[scene.edges(along).degrees[nodes] == 0] = 0
     return Neighbourhood(
-        structure=_read(scene, nodes, along, (Weights(scene.unit), OWN)),
+        structure=_read(scene, nodes, along, *_own_edges(scene, along)),
         labels=_read(scene, nodes, along, (_labels(scene), ONE_HOP)),
         features=means,
     )
@@ -95,12 +98,38 @@ def one_way(scene: Scene, nodes: Array, along: Along, features: Components | Non
 def far_and_near(scene: Scene, nodes: Array, features: list[Array]) -> Neighbourhood:
     """What the undirected view brings from any distance, beside `features` that are filtered."""
     along, degrees, labels = either_way(scene.graph), Degrees(), _labels(scene)
-    structure = (Weights(scene.unit), OWN), (degrees, ONE_HOP), (degrees, TWO_HOPS), (Roles(), FAR)
+    structure = *_own_edges(scene, along), (degrees, ONE_HOP), (degrees, TWO_HOPS), (Roles(), FAR)
     return Neighbourhood(
         structure=_read(scene, nodes, along, *structure),
         labels=_read(scene, nodes, along, *((labels, hop) for hop in (ONE_HOP, TWO_HOPS, FAR))),
         features=features,
     )
+
+
+def beyond_the_merged_graph(scene: Scene, nodes: Array, judges: Array) -> dict[str, list[Array]]:
+    """What metapaths and the edges' columns bring, by their kind of evidence.
+
+    The paths are chosen without the labels of the `judges`, which can therefore test them fairly.
+    """
+    assert scene.labels is not None
+    choosing = scene.labels.without(judges)
+    paths = Relational()
+    if choosing and not scene.graph.types.is_plain:
+        dealt = KnownLabels.on(scene.graph, choosing.positions, choosing.signal)
+        paths = Relational.of(replace(scene, labels=dealt), (), use_labels=True)
+    values = edge_values(scene, ())[0]  # The weights have been judged already.
+    groups = [one for one in paths.directions if one.hop.path] + [*paths.columns[:1]], paths.labels
+    return {
+        kind: [_scaled(scene, nodes, [one]) for one in group]
+        for kind, group in zip(EVIDENCE[1:], (*groups, [*values, *paths.edges]), strict=True)
+        if group
+    }
+
+
+def _own_edges(scene: Scene, along: Along) -> list[tuple[Source, Hop]]:
+    """A node's degree, and the summary of those weights."""
+    ends: tuple[End, ...] = (along,) if along in ("in", "out") else ("in", "out")
+    return [(source, OWN) for source in (Degrees(), *weight_summary(scene, None, ends))]
 
 
 def _labels(scene: Scene) -> Labels:
@@ -111,7 +140,10 @@ def _labels(scene: Scene) -> Labels:
 
 def _read(scene: Scene, nodes: Array, along: Along, *wanted: tuple[Source, Hop]) -> Array:
     """The sources under their filters side by side, each scaled as `quick` scales it."""
-    channels = [Channel(source, replace(hop, along=along)) for source, hop in wanted]
+    return _scaled(scene, nodes, [Channel(one, replace(hop, along=along)) for one, hop in wanted])
+
+
+def _scaled(scene: Scene, nodes: Array, channels: list[Channel]) -> Array:
     bank = fill_bank(scene, channels, nodes)
     for channel, x in bank.items():
         channel.source.scaling(x).apply_in_place(x)

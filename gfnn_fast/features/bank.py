@@ -14,7 +14,9 @@ from gfnn_fast.features.scaling import Affine
 from gfnn_fast.features.source import Channel, Scene
 from gfnn_fast.features.workspace import Array
 from gfnn_fast.graph import Graph
+from gfnn_fast.graph.graph import from_contents
 from gfnn_fast.graph.parts import ball
+from gfnn_fast.graph.types import Types
 
 Bank: TypeAlias = dict[Channel, Array]
 
@@ -95,7 +97,8 @@ def fill_bank(scene: Scene, channels: Iterable[Channel], nodes: Array) -> Bank:
     bank, groups = {}, defaultdict(list)
     for channel in channels:
         bank[channel] = scene.workspace.empty(len(nodes), channel.source.width)
-        groups[channel.source, channel.source.reads_edges and channel.hop.along].append(channel)
+        follows_hop = channel.source.reads_edges and not channel.source.has_own_edges
+        groups[channel.source, follows_hop and channel.hop.along].append(channel)
     for (source, _), group in groups.items():
         if source.reads_labels and scene.labels is None:
             for one in group:
@@ -135,4 +138,8 @@ def cut_out(graph: Graph, nodes: Array) -> Graph:
     """
     inner = graph.subgraph(nodes)
     loops = sp.diags_array(np.maximum(graph.degrees[nodes] - inner.degrees, 0))
-    return Graph.from_scipy(inner.to_scipy() + loops, self_loops="keep")
+    return with_types(Graph.from_scipy(inner.to_scipy() + loops, self_loops="keep"), inner.types)
+
+
+def with_types(graph: Graph, types: Types) -> Graph:
+    return from_contents(graph.contents._replace(types=types))

@@ -1,18 +1,14 @@
-"""What the weights of its edges say about a node, which a filter's averaging hides."""
+"""The scale of a graph's weights."""
 
 import numpy as np
 
-from gfnn_fast._support.features import row_blocks
 from gfnn_fast._support.scratch import blocks
 from gfnn_fast.features.workspace import Array
 from gfnn_fast.graph import Graph
 from gfnn_fast.graph.graph import assemble
 
-WEIGHT_COLUMNS = 4
-
 _SAMPLE_EDGES = 1 << 20
 _ROWS_PER_BLOCK = 1 << 12
-_LOG_RANGE = np.log(16)  # The scale stays logarithmic this far below the usual weight.
 
 
 def usual_weight(graph: Graph) -> float:
@@ -35,28 +31,11 @@ def _sample(weights: Array) -> Array:
 
 def with_equal_weights(graph: Graph, weight: float) -> Graph:
     rows = graph.outgoing.adjacency._replace(weights=np.full(graph.indices.size, weight))
-    ids = graph.contents.ids
-    return assemble(rows, graph.cleaning, ids, graph.reading, graph.is_directed, graph.types)
-
-
-def weight_statistics(graph: Graph, unit: float) -> Array:
-    """For each node: the count of its incoming edges, and their total, mean and largest weight.
-
-    All are logarithms, and 0 for a node without such edges. Weights are measured by `unit`, so
-    that cents and millions give the same columns.
-    """
-    indptr, _, weights = graph.adjacency
-    statistics = np.zeros((graph.num_nodes, WEIGHT_COLUMNS), np.float32)
-    for block in row_blocks(*statistics.shape):
-        bounds = indptr[block.start : block.stop + 1]
-        linked = np.flatnonzero(np.diff(bounds))
-        counts, totals = np.diff(bounds)[linked], graph.degrees[block][linked]
-        largest = np.ones(len(linked))
-        if weights is not None:
-            largest = np.maximum.reduceat(weights[: bounds[-1]], bounds[linked])
-        sizes = np.log([totals, totals / counts, largest]) - np.log(unit) + _LOG_RANGE
-        statistics[block][linked] = np.column_stack([np.log1p(counts), *np.logaddexp(0, sizes)])
-    return statistics
+    ids, types = graph.contents.ids, graph.types
+    if table := types.table:
+        equal = table._replace(weights=np.full(table.sources.size, weight), merge=None)
+        types = types._replace(table=equal)
+    return assemble(rows, graph.cleaning, ids, graph.reading, graph.is_directed, types)
 
 
 def row_lengths_of(graph: Graph, unit: float) -> Array:

@@ -42,10 +42,10 @@ class Labels(Source):
         return 0.4
 
     @classmethod
-    def fit(cls, prior: Array, share: float) -> "Labels":
-        if len(prior) <= _MOST_COLUMNS:
+    def fit(cls, prior: Array, share: float, width: int = _MOST_COLUMNS) -> "Labels":
+        if len(prior) <= width:
             return cls(prior, share, np.eye(len(prior), dtype=np.float32))
-        draws = np.random.default_rng(0).standard_normal((len(prior), _MOST_COLUMNS), np.float32)
+        draws = np.random.default_rng(0).standard_normal((len(prior), width), np.float32)
         return cls(prior, share, np.linalg.qr(draws).Q)
 
     @property

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gfnn_fast.features.directions import Along
-from gfnn_fast.features.edge_weights import WEIGHT_COLUMNS, weight_statistics
 from gfnn_fast.features.scaling import inverse
 from gfnn_fast.features.source import Hop, Scene, Signal, Source
 from gfnn_fast.features.workspace import Array
@@ -32,28 +31,6 @@ class Degrees(Signal):
 
     def signal(self, scene: Scene, along: Along) -> Array:
         return np.log1p(scene.edges(along).degrees / scene.unit)[:, None].astype(np.float32)
-
-
-@dataclass(frozen=True, eq=False)
-class Weights(Signal):
-    """The count of a node's edges, and their total, mean and largest weight, in units of `unit`."""
-
-    unit: float
-
-    name = "weights"
-    reads_edges = True
-    reach = 1  # A cut-out keeps the degrees of its outermost nodes, but not their single edges.
-
-    @property
-    def spread(self) -> float:
-        return 0.3
-
-    @property
-    def width(self) -> int:
-        return WEIGHT_COLUMNS
-
-    def signal(self, scene: Scene, along: Along) -> Array:
-        return weight_statistics(scene.edges(along), self.unit)
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,10 +21,14 @@ _ROWS_PER_BLOCK = 1 << 12
 
 
 class Step(NamedTuple):
-    """From a relation's sources to its targets or, if it `is_against`, the other way."""
+    """From a relation's sources to its targets or, if it `is_against`, the other way.
+
+    A relation within one type can also be followed both ways at once, as if it had no direction.
+    """
 
     relation: Relation
     is_against: bool = False
+    is_both_ways: bool = False
 
     @property
     def start(self) -> str:
@@ -36,10 +40,10 @@ class Step(NamedTuple):
 
     @property
     def name(self) -> str:
-        return AGAINST * self.is_against + self.relation[1]
+        return AGAINST * self.is_against + self.relation[1] + " (both ways)" * self.is_both_ways
 
     def reversed(self) -> "Step":
-        return Step(self.relation, not self.is_against)
+        return self if self.is_both_ways else Step(self.relation, not self.is_against)
 
 
 def steps_of(types: Types, path: Sequence[Any]) -> tuple[Step, ...]:
@@ -132,12 +136,13 @@ def _between(types: Types, start: str, name: str | None, end: str) -> Step:
 
 
 def relation_rows(
-    graph: "Graph", relation: Relation, memory: int | None = None
+    graph: "Graph", relation: Relation, memory: int | None = None, both_ways: bool = False
 ) -> tuple[Direction, Direction]:
     """A relation's edges with a row for each target, and with a row for each source.
 
     Rows and columns count the nodes within their type. A relation that is too large for the bound
-    `memory`, or for the machine, is sorted in scratch files.
+    `memory`, or for the machine, is sorted in scratch files. With `both_ways`, the edges of a named
+    relation within one type lose their directions.
     """
     types = graph.types
     if types.is_plain or (types.table is None and types.codes is None):
@@ -158,7 +163,7 @@ def relation_rows(
         for ends in (sources, targets)
     )
     # It is built as a square matrix, whose surplus rows are empty.
-    builder = Builder("keep", merge, directed=True)
+    builder = Builder("keep", merge or ("max" if both_ways else None), directed=not both_ways)
     *squares, _ = build_directions(builder, max(heights), sources, targets, weights, room)
     incoming, outgoing = map(_first_rows, squares, heights)
     return incoming, outgoing

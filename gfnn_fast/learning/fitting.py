@@ -11,6 +11,7 @@ from gfnn_fast.features.bank import View
 from gfnn_fast.features.source import Hop
 from gfnn_fast.features.usual import usual_values
 from gfnn_fast.features.workspace import Array
+from gfnn_fast.graph.types import written
 from gfnn_fast.learning import ensemble, named, portfolio
 from gfnn_fast.learning.ensemble import Choice
 from gfnn_fast.learning.menu import Menu
@@ -88,8 +89,20 @@ class Plan:
             self.far if len(blends) > 1 else None,
             task.train.scene.unit,
             usual_values(data.features, self.problem.seen.rows, self.problem.columns.used),
+            self.problem.labelled_types,
         )
-        return model, _report(task, choice)
+        return model, _report(task, choice) | {"relations": _relations(model, task)}
+
+
+def _relations(model: Model, task: Task) -> dict[str, float]:
+    """How far the validation nodes' answers move, on average, without each relation's channels."""
+    if not (groups := model.relations):
+        return {}
+    whole, *others = model.without(task.judges, [(), *groups.values()])
+    answers = model.objective.decide(*whole)
+    usual = model.objective.support(whole.rows, answers)
+    moves = [float(np.abs(model.objective.support(p.rows, answers) - usual).mean()) for p in others]
+    return dict(sorted(zip(map(written, groups), moves, strict=True), key=lambda one: -one[1]))
 
 
 def _report(task: Task, choice: Choice) -> dict[str, Any]:

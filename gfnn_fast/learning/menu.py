@@ -9,11 +9,11 @@ from gfnn_fast.features.bank import fill_bank
 from gfnn_fast.features.columns import Columns, Directions, Lengths
 from gfnn_fast.features.compression import highest, tellingness
 from gfnn_fast.features.directions import Along, either_way
-from gfnn_fast.features.edge_weights import usual_weight
 from gfnn_fast.features.labels import Labels, exposure
+from gfnn_fast.features.relational import Relational, edge_values
 from gfnn_fast.features.scaling import NEAR_KNEE, ColumnScaling
 from gfnn_fast.features.source import Channel, Hop, Source
-from gfnn_fast.features.structure import Degrees, Roles, Weights
+from gfnn_fast.features.structure import Degrees, Roles
 from gfnn_fast.features.workspace import Array
 from gfnn_fast.filters import low_pass, ppr
 from gfnn_fast.learning.preparing import Problem
@@ -53,7 +53,10 @@ class Menu:
     smooth_columns: Channels
     degrees: Channels
     structure: Channels  # The degrees, and all else that the edges alone say.
+    own_edges: Channels  # The values on a node's edges, and then those on its neighbours'.
+    near_edges: Channels
     labels: Channels
+    paths: Relational
     spreads: tuple[Hop, ...]  # They carry labels ever further, up to what their scarcity asks.
 
     @classmethod
@@ -85,7 +88,7 @@ class Menu:
             and exposure(problem.labelled(problem.whole), spreads[-1], problem.split.val).any()
         ):
             labels = Labels.fit(problem.prior, share)
-        degree, is_weighted = Degrees(), graph.weights is not None
+        degree, (own_edges, near_edges) = Degrees(), edge_values(scene, ways)
         degrees = read(degree, OWN, along=ways)
         return cls(
             problem,
@@ -103,8 +106,11 @@ class Menu:
             structure=degrees
             + read(degree, ONE_HOP, along=ways)
             + read(degree, TWO_HOPS)
-            + read(Weights(usual_weight(scene.graph)) if is_weighted else None, OWN, along=ways)
+            + own_edges
             + read(Roles(), FAR),
+            own_edges=own_edges,
+            near_edges=near_edges,
+            paths=Relational.of(problem.labelled(scene), columns.ignored, labels is not None),
             labels=read(labels, ONE_HOP, TWO_HOPS, along=every_way) + read(labels, FAR),
             spreads=tuple(spreads),
         )

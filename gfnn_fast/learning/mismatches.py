@@ -6,14 +6,18 @@ import numpy as np
 
 from gfnn_fast._support.text import counted, listed
 from gfnn_fast.data import Dataset
+from gfnn_fast.features.edge_summaries import EdgeSummary
 from gfnn_fast.features.edge_weights import typical_weight, usual_weight, with_equal_weights
 from gfnn_fast.features.known_labels import KnownLabels
 from gfnn_fast.features.workspace import Array
 from gfnn_fast.graph import Graph
+from gfnn_fast.graph.types import written
 from gfnn_fast.learning.held_out import Readable
+from gfnn_fast.learning.model import Model
 from gfnn_fast.learning.storage.model_file import Fitted
 from gfnn_fast.schema import Schema, named, spelled
 
+_BY_ROW = ("SIF", "Pajek")
 _MUTUAL_BY_CHANCE = 100  # If more edges than this all have their reverse, the direction was lost.
 _MOST_WEIGHT_DRIFT = 20  # A year's sums beside a month's stay within this factor, and cents do not.
 _FEWEST_TELLING_WEIGHTS = 20
@@ -26,6 +30,8 @@ def suited(fitted: Fitted, data: Dataset) -> Dataset:
     """The data as the model can use it, or an error that says how to read it."""
     _check_direction(fitted, data.graph)
     _check_weights_were_read(fitted, data)
+    _check_relations(fitted.model, data)
+    _check_edge_columns(fitted.model, data.graph)
     graph, usual = data.graph, fitted.model.usual_weight
     if usual in (None, 1) or _counts_repeats(fitted.record) or not graph.indices.size:
         return data
@@ -73,6 +79,8 @@ def cautions(
             "labels from those that it held out, and reads only about half of the new ones; name "
             "the labels to read with known= (such as --known labelled)"
         )
+    if absent := _absent_relations(model, data.graph):
+        found.append(f"the model reads the relations {listed(absent)}, which have no edge here")
     graph, before = data.graph, model.usual_weight or (model.reads_edges and model.unit)
     if before and graph.weights is not None and graph.indices.size >= _FEWEST_TELLING_WEIGHTS:
         now = usual_weight(graph) if model.usual_weight else typical_weight(graph)
@@ -82,6 +90,38 @@ def cautions(
                 "measures weights by that; check that they are in the same unit"
             )
     return found
+
+
+def _absent_relations(model: Model, graph: Graph) -> list[str]:
+    return [written(one) for one in model.relations if one not in graph.relations]
+
+
+def _check_relations(model: Model, data: Dataset) -> None:
+    """Where each row names its relation, a rare one may be absent. Elsewhere a table is missing."""
+    absent, reading = _absent_relations(model, data.graph), data.reading
+    is_by_row = reading and (reading.options.relation_column or reading.format in _BY_ROW)
+    if absent and (not is_by_row or data.graph.types.is_plain):
+        own = listed(list(map(written, data.graph.relations)))
+        raise ValueError(
+            f"the model reads the relations {listed(absent)}, but this graph has {own}; give the "
+            "edges of each under the same names, as reading with like=model.reading does"
+        )
+
+
+def _check_edge_columns(model: Model, graph: Graph) -> None:
+    table = graph.types.table
+    for name, (channel, *_) in model.edge_columns.items():
+        assert isinstance(channel.source, EdgeSummary)
+        if table is None or (column := table.column(name)) is None:
+            raise ValueError(
+                f"the model reads the edges' column {name!r}, which this graph lacks; read it with "
+                f"like=model.reading, or with {spelled(edge_columns=[*model.edge_columns])}"
+            )
+        if column.kind != channel.source.kind and not np.isnan(column.values).all():
+            raise ValueError(
+                f"the edges' column {name!r} held {channel.source.kind} in training, and holds "
+                f"{column.kind} here; write it as in training, and read it with like=model.reading"
+            )
 
 
 def _counts_repeats(reading: Schema) -> bool:

@@ -1,7 +1,8 @@
 """A trained model: everything that prediction needs, and no id, label or row of any node."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +10,14 @@ import numpy as np
 from gfnn_fast._support.features import row_blocks
 from gfnn_fast.data import Dataset, Features
 from gfnn_fast.features.bank import View, around
+from gfnn_fast.features.edge_summaries import EdgeSummary
 from gfnn_fast.features.known_labels import KnownLabels
 from gfnn_fast.features.labels import exposure
 from gfnn_fast.features.scaling import Affine
 from gfnn_fast.features.source import Channel, Hop, Scene
-from gfnn_fast.features.structure import Weights
 from gfnn_fast.features.workspace import Array, Workspace
 from gfnn_fast.graph import Graph
+from gfnn_fast.graph.types import Relation
 from gfnn_fast.learning.learners.learner import Learner
 from gfnn_fast.learning.objectives import Objective
 from gfnn_fast.schema import Encoding
@@ -55,6 +57,7 @@ class Model:
     far: Hop | None = None
     unit: float | None = None  # The typical weight of training, by which loops and degrees count.
     usual: tuple[Array, Array] | None = None  # The `usual_values` of the features in training.
+    node_types: tuple[str, ...] = ()  # Those that had labels in training.
 
     @property
     def reads_labels(self) -> bool:
@@ -67,8 +70,26 @@ class Model:
     @property
     def usual_weight(self) -> float | None:
         """The usual weight of an edge in training, if a member reads the weights' sizes."""
-        sources = (channel.source for channel in self._inputs)
-        return next((one.unit for one in sources if isinstance(one, Weights)), None)
+        sources = sorted((one.source for one in self._inputs), key=lambda one: one.relations)
+        return next(filter(None, (one.usual_weight for one in sources)), None)
+
+    @property
+    def relations(self) -> dict[Relation, list[Channel]]:
+        """The channels that single out each relation."""
+        found: dict[Relation, list[Channel]] = {}
+        for channel in self.scaling:
+            for relation in sorted(channel.relations):
+                found.setdefault(relation, []).append(channel)
+        return found
+
+    @property
+    def edge_columns(self) -> dict[str, list[Channel]]:
+        """The channels that read each column of the edges."""
+        found: dict[str, list[Channel]] = {}
+        for channel in self.scaling:
+            if isinstance(source := channel.source, EdgeSummary) and source.column is not None:
+                found.setdefault(source.column, []).append(channel)
+        return found
 
     @property
     def _inputs(self) -> list[Channel]:
@@ -133,7 +154,33 @@ class Model:
 
     def combine(self, view: View) -> Predicted:
         """The predictions for a view that holds the members' channels."""
-        objective, workspace, levels = self.objective, view.scene.workspace, self._levels(view)
+        return self._blended(
+            view, self._levels(view), lambda one: one.predict(view, self.objective)
+        )
+
+    def without(self, view: View, groups: Sequence[Sequence[Channel]]) -> Iterator[Predicted]:
+        """The predictions when each group of channels in turn says nothing.
+
+        Only the members that read a group are asked again.
+        """
+        levels = self._levels(view)
+        usual = cache(lambda member: member.predict(view, self.objective))
+        for group in groups:
+
+            def outputs(member: Learner, group: Sequence[Channel] = group) -> Array:
+                silent = [one for one in group if one in member.channels]
+                return (
+                    member.predict(view.silenced(silent), self.objective)
+                    if silent
+                    else usual(member)
+                )
+
+            yield self._blended(view, levels, outputs)
+
+    def _blended(
+        self, view: View, levels: Array, outputs_of: Callable[[Learner], Array]
+    ) -> Predicted:
+        objective, workspace = self.objective, view.scene.workspace
         weights = np.array([blend.weights for blend in self.blends], np.float32)
         offsets = np.array([blend.offset for blend in self.blends], np.float32)
         total = workspace.empty(len(view), objective.width)
@@ -141,7 +188,7 @@ class Model:
         for part in parts:
             total[part] = offsets[levels[part]]
         for number in np.flatnonzero(weights[np.unique(levels)].any(axis=0)):
-            outputs = self.members[number].predict(view, objective)
+            outputs = outputs_of(self.members[number])
             for part in parts:
                 total[part] += weights[levels[part], number, None] * outputs[part]
         rows = self.empty_rows(workspace, len(view))

@@ -41,6 +41,7 @@ _RESIDUAL = Settings(
     averaging=0.85, calibrated=True,
 )  # fmt: skip
 _CONSISTENT_ROWS = 512
+_PATHS_ALONE = 2
 # With more rows than these the deep network widens, and with fewer it takes more epochs.
 _USUAL_DEEP_ROWS = 8192
 _MOST_GAIN = 4.0
@@ -48,9 +49,11 @@ _MOST_GAIN = 4.0
 
 def solved(menu: Menu, objective: Objective) -> Iterator[Candidate]:
     """The candidates of `quick`."""
+    paths = menu.paths
     context = menu.structure + menu.labels
     directions = menu.own + menu.near + menu.far
     columns = menu.own_columns + menu.near_columns + menu.smooth_columns
+    columns += menu.near_edges + paths.columns + paths.labels + paths.edges
 
     yield Candidate("ridge", Ridge(directions + menu.own_columns + context))
     yield Candidate("own ridge", Ridge(menu.own))
@@ -61,6 +64,15 @@ def solved(menu: Menu, objective: Objective) -> Iterator[Candidate]:
     yield Candidate("kernel", KernelRidge(directions + context))
     yield Candidate("column kernel", KernelRidge(columns + context, landmarks=800))
     yield Candidate("smooth kernel", KernelRidge(menu.smooth_columns, landmarks=300))
+    along = paths.directions + paths.labels + paths.edges
+    yield Candidate("path ridge", Ridge(along))
+    yield Candidate("path logistic", Logistic(along, steps=12, is_rough=True))
+    yield Candidate("path kernel", KernelRidge(along))
+    yield Candidate("path feature ridge", Ridge(paths.directions))
+    # With few labels, one good path on its own beats the same path among many others.
+    alone = [one for one in paths.directions if one.hop.path][:_PATHS_ALONE]
+    for one in (*alone, *paths.labels[:_PATHS_ALONE]):
+        yield Candidate(f"ridge of {one}", Ridge((one,)))
     if menu.columns.width:
         yield Candidate("sparse ridge", ColumnRidge(columns=menu.columns))
     for place, way in enumerate(menu.ways):
@@ -81,6 +93,8 @@ def solved(menu: Menu, objective: Objective) -> Iterator[Candidate]:
     yield Candidate("boosting", Boosting(columns + context))
     yield Candidate("own boosting", Boosting(menu.own_columns, total_width(menu.own_columns)))
     yield Candidate("forest", Forest(columns + context))
+    yield Candidate("edge forest", Forest(menu.own_edges))
+    yield Candidate("edge boosting", Boosting(menu.own_edges))
 
 
 def descended(
@@ -102,6 +116,7 @@ def descended(
         weight_decay=_DEEP.weight_decay / objective.loss_terms,
     )
     channels = menu.own + menu.near + menu.far + menu.own_columns + menu.structure + menu.labels
+    channels += menu.near_edges + menu.paths.directions + menu.paths.labels + menu.paths.edges
     network = RowNetwork(channels, replace(deep, **overrides), _gains(channels))
     yield Candidate("deep", network, work=float("inf"))
 

@@ -70,6 +70,10 @@ class Problem:
         return self._scene(self.data.graph.subgraph(rows), rows)
 
     @cached_property
+    def labelled_types(self) -> tuple[str, ...]:
+        return tuple(sorted(self.whole.types_among(self.split.train)))
+
+    @cached_property
     def columns(self) -> ColumnScaling:
         """It ignores a table's rare features, since the model will not store their cells."""
         encoding = self.data.encoding
@@ -128,8 +132,9 @@ class Problem:
         )
         val, others = val[: sizes.val], split.train[:0]
         if sizes.unlabelled and not data.inductive:
-            count = data.graph.num_nodes
-            draws = rng.choice(count, min(sizes.unlabelled, count), replace=False)
+            # Only the nodes of a labelled type have a class to be consistent about.
+            alike = np.concatenate([data.graph.nodes_of(name) for name in self.labelled_types])
+            draws = rng.choice(alike, min(sizes.unlabelled, len(alike)), replace=False)
             others = draws[~np.isin(draws, np.concatenate([split.train, val]))]
         whole = self.labelled(self.whole) if with_labels else self.whole
         first = train[:0] if data.inductive else train

@@ -37,6 +37,17 @@ def test_round_trip(tmp_path, graph):
     np.testing.assert_equal(opened.incoming[:2], graph.incoming[:2])
 
 
+def test_version_3_opens():
+    graph = Graph.open(STORED.with_stem("version-3"))
+    assert graph.node_ids.tolist() == ["user:ann", "user:é", "item:7"]
+    assert graph.relations == (("user", "buys", "item"), ("user", "knows", "user"))
+    assert graph.to_scipy(graph.relations[0]).toarray().tolist() == [[3], [0.5]]
+    assert graph.degrees.tolist() == [7, 4.5, 3.5]
+    stars, day, way = graph.types.table.columns
+    np.testing.assert_equal(stars.values, [-3, 5, np.nan, 1])
+    assert (day.latest, way.categories) == (3, ("card", "cash"))
+
+
 def test_version_2_opens():
     graph = Graph.open(STORED.with_stem("version-2"))
     assert graph.is_directed
@@ -51,7 +62,7 @@ def test_version_1_opens():
     assert graph.degrees.tolist() == [0.5, 2.5, 5, 0]
 
 
-@pytest.mark.parametrize("name", ["version-1", "version-2"])
+@pytest.mark.parametrize("name", ["version-1", "version-2", "version-3"])
 def test_every_flipped_byte_and_every_cut_is_noticed(tmp_path, name):
     whole, path = STORED.with_stem(name).read_bytes(), tmp_path / "g.graph"
     for place in range(len(whole)):

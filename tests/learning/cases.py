@@ -4,10 +4,11 @@ import csv
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 
-from gfnn_fast import Dataset, Graph, Split
+from gfnn_fast import Dataset, Graph, Split, read_tables
 from gfnn_fast.features.columns import Columns
 from gfnn_fast.features.scaling import ColumnScaling
 from gfnn_fast.features.source import Scene
@@ -73,6 +74,60 @@ def stripes(n, columns=4, seed=0):
     x = rng.uniform(-1, 1, (n, columns))
     graph = Graph.from_edges(*rng.integers(n, size=(2, 2 * n)), num_nodes=n)
     return Dataset(graph, x, (np.floor(4 * x[:, 0]) % 2 == 0) ^ (x[:, 1] > 0))
+
+
+BY, IN, CITES = ("paper", "by", "author"), ("paper", "in", "venue"), ("author", "cites", "author")
+
+
+def links(rows, columns, shape):
+    return sp.csr_array((np.ones(len(rows)), (rows, columns)), shape).sign()
+
+
+def authors(n=600, seed=0, features=True, noise=1):
+    """An author's class is that of the venues of their papers, which also sets the papers' columns.
+
+    So many relations of random edges among the authors drown that in the merged graph.
+    """
+    rng, papers, venues = np.random.default_rng(seed), 2 * n, 12
+    labels, writers = np.arange(n) % 3, np.arange(papers) // 2
+    places = labels[writers] + 3 * rng.integers(venues // 3, size=papers)
+    matrices = {
+        BY: links(np.arange(papers), writers, (papers, n)),
+        IN: links(np.arange(papers), places, (papers, venues)),
+    }
+    for number in range(noise):
+        relation = ("author", f"meets {number}", "author") if number else CITES
+        matrices[relation] = links(*rng.integers(n, size=(2, 12 * n // noise + n)), (n, n))
+    graph = Graph.from_scipy(matrices)
+    of_papers = 0.3 * np.eye(3, 4)[places % 3] + rng.standard_normal((papers, 4))
+    x = sp.block_diag([of_papers, rng.standard_normal((n, 2)), np.empty((venues, 0))]).toarray()
+    nodes, every = graph.nodes_of("author"), np.full(graph.num_nodes, -1)
+    every[nodes] = labels
+    split = Split(*np.split(rng.permutation(nodes), [n // 3, 2 * n // 3]))
+    return Dataset(graph, x if features else x[:, :0], every, [split])
+
+
+def rating_tables(n=800, seed=0, start="2020-01-01"):
+    """Cheats are the people who have had a rating below -5. The other columns say nothing."""
+    rng, rows = np.random.default_rng(seed), 8 * n
+    ages = rng.uniform(0, 400, rows)
+    edges = pd.DataFrame(
+        {
+            "source": (raters := rng.integers(n, size=rows)),
+            "target": (raters + rng.integers(1, n, rows)) % n,
+            "rating": rng.integers(-5, 11, rows),
+            "when": pd.Timestamp(start) + pd.to_timedelta(400 - ages, "D"),
+            "way": rng.choice(["card", "cash", "gift"], rows),
+        }
+    )
+    is_cheat = rng.random(n) < 0.3
+    edges.loc[edges.drop_duplicates("target").query("@is_cheat[target]").index, "rating"] = -9
+    is_cheat &= np.isin(np.arange(n), edges.target)
+    return edges, pd.DataFrame({"id": range(n), "label": is_cheat.astype(int)})
+
+
+def ratings(**options):
+    return read_tables(*rating_tables(), edge_columns=["rating", "when", "way"], **options)
 
 
 def scene(graph, x=None, known=None, memory=None):

@@ -9,19 +9,18 @@ import scipy.sparse as sp
 
 import gfnn_fast as gf
 from gfnn_fast import filters
-from gfnn_fast._support import features as feature_checks
 from gfnn_fast.cli import main
-from gfnn_fast.features.bank import around, fill_bank
+from gfnn_fast.features.bank import fill_bank
 from gfnn_fast.features.directions import ALONG
-from gfnn_fast.features.edge_weights import row_lengths_of, weight_statistics
+from gfnn_fast.features.edge_weights import row_lengths_of
 from gfnn_fast.features.known_labels import KnownLabels
 from gfnn_fast.features.labels import spread
 from gfnn_fast.features.source import Channel, Hop
-from gfnn_fast.features.structure import Degrees, Weights
+from gfnn_fast.features.structure import Degrees
 from gfnn_fast.learning import MODELS, NodeClassifier, NodeRegressor
 from tests.learning import cases
 from tests.learning.cases import accuracy, brief
-from tests.oracles import directed_laplacian, random_graph
+from tests.oracles import directed_laplacian
 
 ON_THE_GRAPH = [model for model in MODELS if model not in ("mlp", "logreg")]
 
@@ -85,28 +84,6 @@ def test_channels_match_a_dense_computation(along, norm, gamma):
         np.testing.assert_allclose(ours, values, atol=2e-5)
     lengths = row_lengths_of(scene.edges(along), 5)
     np.testing.assert_allclose(lengths, np.linalg.norm(matrix, axis=0) / 5)
-
-
-@pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("cells", [4, 28, 1 << 20])
-def test_weight_statistics_match_a_grouped_table(weighted, cells, monkeypatch):
-    monkeypatch.setattr(feature_checks, "_CELLS_PER_BLOCK", cells)
-    graph = arrows(40, 60, 1, weighted)
-    edges = graph.to_scipy().tocoo()
-    table = pd.Series(edges.data).groupby(edges.col).agg(["count", "sum", "mean", "max"])
-    assert len(table) < 40
-    expected = table.reindex(range(40), fill_value=0) * [1, 16 / 5, 16 / 5, 16 / 5]
-    np.testing.assert_allclose(weight_statistics(graph, 5), np.log1p(expected), 1e-6)
-
-
-@pytest.mark.parametrize("hops", [0, 1, 2])
-def test_a_cut_out_has_the_weight_statistics_of_the_whole_graph(hops):
-    graph = random_graph(400, 600, 3, weighted=True)
-    channel, whole = Channel(Weights(1), Hop(filters.low_pass(hops))), cases.scene(graph)
-    part, nodes = around(whole, np.arange(4), channel.reach(whole))
-    assert part.graph.num_nodes < 400
-    expected = fill_bank(whole, [channel], np.arange(4))[channel]
-    np.testing.assert_allclose(fill_bank(part, [channel], nodes)[channel], expected, 1e-5)
 
 
 def test_auto_learns_from_either_direction_what_the_undirected_graph_blurs():

@@ -70,6 +70,9 @@ PATHS = {
     "directed": lambda: cases.one_way(cases.blocks(1200, signal=0)),
     "directed values": lambda: cases.one_way(cases.values(1200)),
     "directed words": lambda: cases.one_way(cases.words(600)),
+    "typed": cases.authors,
+    "typed without features": lambda: cases.authors(features=False),
+    "edge columns": cases.ratings,
 }
 
 
@@ -109,7 +112,7 @@ def test_no_node_sees_its_own_label(everything):
     data, model = everything
     known = data.labelled
     expected = rows(model, data, known=known)
-    for node in (3, 17):
+    for node in np.flatnonzero(known)[[3, 17]]:
         changed = rows(model, relabelled(data, [node]), known=known)
         assert np.array_equal(changed[node], expected[node])
         assert not np.array_equal(changed, expected)

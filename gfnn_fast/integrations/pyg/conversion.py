@@ -1,4 +1,4 @@
-"""Between PyG's `Data` and our `Graph` and `Dataset`."""
+"""From the edges of PyG's `Data` and `HeteroData` to our `Graph`."""
 
 import operator
 from typing import Any, SupportsIndex
@@ -8,21 +8,17 @@ import scipy.sparse as sp
 import torch
 from numpy.typing import NDArray
 from torch_geometric import EdgeIndex, Index
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 
-from gfnn_fast._support.arguments import in_range, node_positions, whole_numbers
-from gfnn_fast.data import Dataset
-from gfnn_fast.data.labels import has_fractions, label_array
-from gfnn_fast.data.splits import PARTS
+from gfnn_fast._support.arguments import in_range, whole_numbers
 from gfnn_fast.graph import Graph, Merge, SelfLoops
 from gfnn_fast.graph.building import AsymmetryError, Builder, Built, checked_size
-from gfnn_fast.graph.graph import assemble
+from gfnn_fast.graph.graph import assemble, from_contents
+from gfnn_fast.graph.typed import from_matrices
 from gfnn_fast.graph.weights import rounding_of
-from gfnn_fast.integrations.pyg.splits import PART_NAMES, splits_from
 
 # Even float64 weights may have been computed in float32, for each direction, as gcn_norm does.
 _LEAST_ROUNDING = 1e-6
-_MOST_SPREADS_FROM_ZERO = 1000  # Within this, float32 keeps four digits of a spread.
 
 
 def graph_from_pyg(
@@ -35,14 +31,51 @@ def graph_from_pyg(
     """The graph as PyG reads it: `edge_weight` applies, and parallel edges add up.
 
     Args:
-        data: A homogeneous `Data` with an `edge_index`.
+        data: A `Data` with an `edge_index`, or a `HeteroData`, which gives a typed graph.
         self_loops: "drop" leaves out the input's own loops, since `gamma` adds loops when you
             filter. "keep" keeps them.
         symmetrize: Whether to drop the directions, as in `Graph.from_scipy`.
         directed: By default the graph is directed if some edge has no equal reverse. True always
-            makes it so, and False refuses such an edge.
+            makes it so, and False refuses such an edge. A typed graph is directed only on request,
+            and its relations keep their directions either way.
     """
+    if isinstance(data, HeteroData):
+        return _typed_graph(data, self_loops, bool(directed))
     return graph_from_tensors(*edges_of(data), data.num_nodes, self_loops, symmetrize, directed)
+
+
+def _typed_graph(data: Any, self_loops: SelfLoops, directed: bool) -> Graph:
+    """The nodes come type by type, in the order of `to_homogeneous`."""
+    counts, matrices = {name: data[name].num_nodes for name in data.node_types}, {}
+    for relation, edges in data.edge_items():
+        shape: Any = counts.get(relation[0]), counts.get(relation[2])
+        if "edge_index" not in edges or None in shape:
+            raise ValueError(
+                f"the relation {relation} needs an edge_index, and both of its node types need "
+                "an x or a num_nodes"
+            )
+        ends, weights = _checked_edges(edges.edge_index, edges.get("edge_weight"))
+        name = f"the edge_index of {relation}"
+        places = (
+            in_range(whole_numbers(e, name), name, n) for e, n in zip(ends, shape, strict=True)
+        )
+        values = np.ones(ends.shape[1]) if weights is None else weights.astype(np.float64)
+        cells: Any = values, tuple(places)
+        matrices[relation] = sp.csr_array(cells, shape)
+    counts = {name: count or 0 for name, count in counts.items()}
+    return from_contents(from_matrices(matrices, None, self_loops, None, directed, counts))
+
+
+def _checked_edges(
+    edge_index: torch.Tensor, edge_weight: torch.Tensor | None
+) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    ends = as_array(edge_index)
+    if ends.ndim != 2 or len(ends) != 2:
+        raise ValueError(f"edge_index needs two rows, but has shape {ends.shape}")
+    weights = None if edge_weight is None else as_array(edge_weight)
+    if weights is not None and weights.shape != ends.shape[1:]:
+        raise ValueError(f"edge_weight needs one number an edge, but has shape {weights.shape}")
+    return ends, weights
 
 
 def edges_of(data: Any) -> tuple[torch.Tensor, torch.Tensor | None]:
@@ -61,16 +94,11 @@ def graph_from_tensors(
     symmetrize: bool = False,
     directed: bool | None = None,
 ) -> Graph:
-    ends = _array(edge_index)
-    if ends.ndim != 2 or len(ends) != 2:
-        raise ValueError(f"edge_index needs two rows, but has shape {ends.shape}")
+    ends, weights = _checked_edges(edge_index, edge_weight)
     positions = whole_numbers(ends.ravel(), "edge_index")
     nodes, edges = checked_size(operator.index(num_nodes), ends.shape[1]), ends.shape[1]
     both = in_range(positions, "edge_index.flatten()", nodes)
     rows, columns = both[:edges], both[edges:]
-    weights = None if edge_weight is None else _array(edge_weight)
-    if weights is not None and weights.shape != (edges,):
-        raise ValueError(f"edge_weight needs one number an edge, but has shape {weights.shape}")
     if symmetrize:
         values = np.ones(edges) if weights is None else weights.astype(np.float64)
         summed = sp.csr_array((values, (rows, columns)), (nodes, nodes))
@@ -100,99 +128,7 @@ def graph_from_tensors(
         ) from None
 
 
-def from_pyg(
-    data: Any,
-    *,
-    directed: bool | None = None,
-    symmetrize: bool = False,
-    inductive: bool = False,
-    task: str | None = None,
-) -> Dataset:
-    """Make a data set with `x` as features, `y` as labels, and a split for each column of masks.
-
-    A part of a split is a mask or a list of positions, such as `valid_mask` or `train_idx`.
-
-    Args:
-        data: A homogeneous `Data` with an `edge_index`.
-        symmetrize: Whether to drop the directions, as in `Graph.from_scipy`.
-        directed: By default the graph is directed if some edge has no equal reverse. True always
-            makes it so, and False refuses such an edge.
-        inductive: Whether training sees only the subgraph of the training nodes.
-        task: "regression" if `y` holds values to predict. A `y` with fractions needs no such word,
-            nor does data from `to_pyg`.
-    """
-    graph = graph_from_pyg(data, symmetrize=symmetrize, directed=directed)
-    nodes = graph.num_nodes
-    if data.x is not None and data.x.layout != torch.strided:
-        entries = data.x.to_sparse_coo().coalesce()
-        cells = _array(entries.values()), tuple(_array(entries.indices()))
-        features: Any = sp.csr_array(cells, tuple(data.x.shape))
-    else:
-        features = np.empty((nodes, 0), np.float32) if data.x is None else _array(data.x)
-    task = task or ("regression" if getattr(data, "task", None) == "regression" else None)
-    labels = label_array(_labels_of_parts(data, nodes) if data.y is None else _array(data.y), nodes)
-    if task != "regression" and not has_fractions(labels):
-        labels = np.nan_to_num(labels, nan=-1)
-    parts = {name: _any_array(data[name]) for part in PART_NAMES for name in part if name in data}
-    splits = splits_from(parts, nodes)
-    return Dataset(graph, features, labels, splits, inductive=inductive, task=task)
-
-
-def _labels_of_parts(data: Any, nodes: int) -> NDArray[np.float64]:
-    """PyG's `Entities` has no `y`, but a `train_y` with a label for each node of `train_idx`."""
-    labels = np.full(nodes, np.nan)
-    for part in PARTS:
-        if f"{part}_y" in data and f"{part}_idx" in data:
-            positions = node_positions(_any_array(data[f"{part}_idx"]), f"{part}_idx", nodes)
-            given = _any_array(data[f"{part}_y"]).ravel()
-            if given.size != positions.size:
-                raise ValueError(f"{part}_y needs one label for each node of {part}_idx")
-            labels[positions] = given
-    return labels
-
-
-def to_pyg(data: Dataset) -> Any:
-    """Copy a data set into a `Data`, in which an undirected edge runs both ways.
-
-    Args:
-        data: The data set. If it has several splits, each mask gets a column for each.
-    """
-    graph, matrix = data.graph, data.graph.to_scipy().tocoo()
-    features = data.features if isinstance(data.features, np.ndarray) else data.features.toarray()
-    result = Data(
-        x=torch.tensor(features, dtype=torch.float32, device="cpu"),
-        edge_index=torch.tensor(
-            np.stack([matrix.row, matrix.col]), dtype=torch.int64, device="cpu"
-        ),
-        y=torch.tensor(data.labels, dtype=_label_type(data), device="cpu"),
-    )
-    if data.task == "regression":
-        result.task = data.task
-    if graph.weights is not None:
-        result.edge_weight = torch.tensor(matrix.data, dtype=torch.float32, device="cpu")
-    for part in PARTS if data.splits else ():
-        mask = np.zeros((graph.num_nodes, len(data.splits)), bool)
-        for column, split in enumerate(data.splits):
-            mask[getattr(split, part), column] = True
-        result[f"{part}_mask"] = torch.from_numpy(mask).squeeze(1)
-    return result
-
-
-def _label_type(data: Dataset) -> torch.dtype:
-    """PyG's usual types, or float64 for values that float32 would blur."""
-    if data.task != "regression":
-        return torch.float32 if data.multi_label else torch.int64
-    values = data.labels[data.labelled]
-    if values.size and np.abs(values).max() > _MOST_SPREADS_FROM_ZERO * values.std():
-        return torch.float64
-    return torch.float32
-
-
-def _any_array(value: Any) -> NDArray[Any]:
-    return _array(value) if isinstance(value, torch.Tensor) else np.asarray(value)
-
-
-def _array(tensor: torch.Tensor) -> NDArray[Any]:
+def as_array(tensor: torch.Tensor) -> NDArray[Any]:
     if isinstance(tensor, (EdgeIndex, Index)):
         tensor = tensor.as_tensor()
     if tensor.dtype == torch.bfloat16:  # NumPy has no such type.

@@ -82,7 +82,9 @@ def _sections(tables: Mapping[str, pa.Table | None]) -> Iterator[tuple[str, list
 
 
 def _bar(row: dict[str, Any], longest: float) -> _Bar:
-    name = ":".join(str(row[key]) for key in ("input", "column", "side", "id") if key in row)
+    name = ":".join(
+        str(row[key]) for key in ("input", "column", "relation", "side", "id") if key in row
+    )
     name = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
     if (label := row.get("label")) is not None:
         name += f" ({label:.6g})" if isinstance(label, float) else f" ({label[:_LONGEST_NAME]})"

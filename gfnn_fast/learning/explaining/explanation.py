@@ -14,6 +14,8 @@ from gfnn_fast.data.labels import in_turns, strata
 from gfnn_fast.features.known_labels import KnownLabels
 from gfnn_fast.features.source import EVIDENCE, Scene
 from gfnn_fast.features.workspace import Array, Workspace
+from gfnn_fast.graph import Graph
+from gfnn_fast.graph.types import Relation, written
 from gfnn_fast.learning.explaining import display
 from gfnn_fast.learning.explaining.narrowing import Effects, narrowed
 from gfnn_fast.learning.explaining.occlusion import Absence, Occlusion
@@ -45,8 +47,11 @@ class Explanation:
         inputs: Each kind of evidence, as `input`: "own features", "neighbours' features", "known
             labels" and "structure".
         columns: Each of your columns, as `column`. Those of an array are "feature 1" and so on.
+            The `edge_columns` are among them.
         neighbours: For one node, each neighbour's `id`, and its `label` if the model read it.
         prediction: For one node, its row of `predictions`.
+        relations: For a typed graph, each `relation`, such as "paper:by:author". Its figure is for
+            the metapaths that take it and for its own edges' values, and not for the merged graph.
         notes: What was measured, and where the figures are only estimates.
     """
 
@@ -55,6 +60,7 @@ class Explanation:
     neighbours: pa.Table | None
     prediction: pa.Table | None
     notes: tuple[str, ...]
+    relations: pa.Table | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The attributes as values that JSON can hold. A table becomes a list of rows."""
@@ -70,8 +76,8 @@ class Explanation:
         return display.as_html(*self._shown())
 
     def _shown(self) -> tuple[pa.Table | None, dict[str, pa.Table | None], tuple[str, ...]]:
-        tables = {"Evidence": self.inputs, "Columns": self.columns, "Neighbours": self.neighbours}
-        return self.prediction, tables, self.notes
+        tables = {"Evidence": self.inputs, "Columns": self.columns, "Relations": self.relations}
+        return self.prediction, tables | {"Neighbours": self.neighbours}, self.notes
 
 
 @single_threaded_blas()
@@ -89,6 +95,12 @@ def explanation_of(given: ModelInput, node: int | None, workspace: Workspace) ->
     inputs = _inputs(occlusion, room // len(EVIDENCE))
     weights = np.bincount(column_of, occlusion.unusual_shares(room // len(EVIDENCE)), len(names))
     columns = narrowed(weights, without_columns, room, least)
+    of_edges, relations = occlusion.model.edge_columns, occlusion.model.relations
+    exact = occlusion.without_channels([*of_edges.values(), *relations.values()])
+    names += [f"edges:{name}" if name in names else name for name in of_edges]
+    edges = _measured(exact[: len(of_edges)])
+    sizes, signed = np.append(columns.sizes, edges.sizes), np.append(columns.signed, edges.signed)
+    columns = Effects(sizes, signed, columns.grouped)
     near, grouped = _neighbours(given.data, occlusion, room) if is_one else (None, 0)
     return Explanation(
         _ranked(pa.table({"input": EVIDENCE}), inputs, is_one),
@@ -96,7 +108,25 @@ def explanation_of(given: ModelInput, node: int | None, workspace: Workspace) ->
         near,
         Prediction(given, occlusion.nodes, *occlusion.predicted).table() if is_one else None,
         _notes(occlusion, is_one, {"column": columns.grouped, "neighbour": grouped}),
+        _relations(
+            given.data.graph, dict(zip(relations, exact[len(of_edges) :], strict=True)), is_one
+        ),
     )
+
+
+def _relations(graph: Graph, effects: dict[Relation, Array], is_one: bool) -> pa.Table | None:
+    """A relation that the model does not single out has no effect."""
+    if graph.types.is_plain:
+        return None
+    found = [_measured(effects.get(one, np.zeros(1))[None]) for one in graph.relations]
+    sizes, signed = np.array([one[:2] for one in found]).reshape(-1, 2).T
+    table = pa.table({"relation": list(map(written, graph.relations))})
+    return _ranked(table, Effects(sizes, signed, 0), is_one)
+
+
+def _measured(effects: Array) -> Effects:
+    """From a row for each input, with its effect on each node."""
+    return Effects(np.abs(effects).mean(axis=1), effects.mean(axis=1), 0)
 
 
 def _occlusion(given: ModelInput, node: int | None, workspace: Workspace) -> Occlusion:
@@ -113,11 +143,15 @@ def _occlusion(given: ModelInput, node: int | None, workspace: Workspace) -> Occ
 
 
 def _sample(model: Model, scene: Scene, is_known: Array) -> Array:
-    """Nodes that no edge joins. The answers take turns to bring one, so a rare class counts."""
-    order = np.random.default_rng(0).permutation(len(is_known))
+    """Nodes of the labelled types that no edge joins.
+
+    The answers take turns to bring one, so a rare class counts.
+    """
+    alike = np.concatenate([NO_NODES, *map(scene.nodes_of, model.node_types)])
+    order = np.random.default_rng(0).permutation(alike if alike.size else len(is_known))
     # Nodes whose labels are not given come first, since those are what a model is used on.
     order = np.append(order[~is_known[order]], order[is_known[order]])
-    pool = order[: np.clip(np.count_nonzero(~is_known), _SAMPLE_NODES, _POOL_NODES)]
+    pool = order[: np.clip(np.count_nonzero(~is_known[order]), _SAMPLE_NODES, _POOL_NODES)]
     answers = strata(model.objective.decide(*model.combine(model.view_around(scene, pool))))
     return apart(scene.graph, pool[in_turns(answers)][:_SAMPLE_NODES])
 
@@ -127,7 +161,7 @@ def _inputs(occlusion: Occlusion, size: int) -> Effects:
     if every.size:
         effects = occlusion.without([Absence(every, others=False), Absence(every, own=False)], size)
     effects = np.vstack([effects, occlusion.without_labels(), occlusion.without_structure()])
-    return Effects(np.abs(effects).mean(axis=1), effects.mean(axis=1), 0)
+    return _measured(effects)
 
 
 def _columns(given: ModelInput) -> tuple[list[str], Array]:

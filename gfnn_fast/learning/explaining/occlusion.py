@@ -10,10 +10,10 @@ import scipy.sparse as sp
 
 from gfnn_fast._support.features import is_sparse
 from gfnn_fast._support.scratch import blocks
-from gfnn_fast.features.bank import View
+from gfnn_fast.features.bank import Bank, View
 from gfnn_fast.features.known_labels import KnownLabels
 from gfnn_fast.features.scaling import MOST_SPARSE_SHARE, checked_rows, dense, shifted
-from gfnn_fast.features.source import Scene
+from gfnn_fast.features.source import Channel, Scene
 from gfnn_fast.features.usual import usual_values
 from gfnn_fast.features.workspace import Array
 from gfnn_fast.learning.explaining.surroundings import Surroundings, nearest
@@ -67,9 +67,16 @@ class Occlusion:
         return self._effect(self.view.given(None) if self.scene.labels else self.view)
 
     def without_structure(self) -> Array:
-        """Degrees, weights and roles all get their means in training."""
+        """Degrees, roles and the values on the edges all get their means in training."""
         sources = (one for one in self.view.bank if one.source.reads_edges)
         return self._effect(self.view.silenced([c for c in sources if not c.source.reads_labels]))
+
+    def without_channels(self, groups: Sequence[Sequence[Channel]]) -> Array:
+        """A row for each group, whose channels get their means in training."""
+        if not groups:
+            return np.empty((0, len(self.nodes)))
+        supports = [self._support(one) for one in self.model.without(self.view, groups)]
+        return np.asarray(self._support(self.predicted) - np.array(supports))
 
     def without(self, absences: Sequence[Absence], size: int) -> Array:
         """A row for each absence. Many are tried in one prediction, on copies of the surroundings.
@@ -83,10 +90,34 @@ class Occlusion:
         x = dense(x) if (x != 0).sum() > MOST_SPARSE_SHARE * np.prod(x.shape) else sp.csr_array(x)
         trials, cells = [Absence(), *absences], _CELLS_OF_A_NODE * len(nodes) + x.size
         batches = (trials[one] for one in blocks(len(trials), max(_CELLS_AT_ONCE // cells, 1)))
-        support = np.vstack([*self.scene.workspace.map(partial(self._tried, part, x), batches)])
+        tried_on = partial(self._tried, part, x, self._corrections(part, x))
+        support = np.vstack([*self.scene.workspace.map(tried_on, batches)])
         return np.asarray(support[0] - support[1:])
 
-    def _tried(self, part: Surroundings, x: Any, trials: Sequence[Absence]) -> Array:
+    def _corrections(self, part: Surroundings, x: Any) -> Bank:
+        """What the surroundings lack of the counts, the sums and the labels along paths.
+
+        A sample of the edges gives fair means of features, but it would misjudge those.
+        """
+        scaling = {
+            one: self.view.scaling[one]
+            for one in self.view.bank
+            if one.source.has_own_edges or (one.hop.path and one.source.reads_labels)
+        }
+        sampled = View.of(*self._copies(part, x, [Absence()]), scaling).bank if scaling else {}
+        return {one: self.view.bank[one] - rows for one, rows in sampled.items()}
+
+    def _tried(
+        self, part: Surroundings, x: Any, corrections: Bank, trials: Sequence[Absence]
+    ) -> Array:
+        scene, centres = self._copies(part, x, trials)
+        view = self.model.view(scene, centres, self.model.members_for(scene))
+        for channel in corrections.keys() & view.bank.keys():
+            view.bank[channel] += np.tile(corrections[channel], (len(trials), 1))
+        return self._support(self.model.combine(view)).reshape(len(trials), -1)
+
+    def _copies(self, part: Surroundings, x: Any, trials: Sequence[Absence]) -> tuple[Scene, Array]:
+        """A copy of the surroundings for each trial, and the positions of their centres."""
         size, is_present = len(part.nodes), np.ones((len(trials), len(part.nodes)), bool)
         for row, trial in zip(is_present, trials, strict=True):
             row[np.searchsorted(part.nodes, trial.nodes)] = False
@@ -98,9 +129,7 @@ class Occlusion:
             rows=np.arange(is_present.size),
             labels=labels and _copied(labels, size, len(trials)),
         )
-        centres = (size * np.arange(len(trials))[:, None] + part.centres).ravel()
-        view = self.model.view(scene, centres, self.model.members_for(scene))
-        return self._support(self.model.combine(view)).reshape(len(trials), -1)
+        return scene, (size * np.arange(len(trials))[:, None] + part.centres).ravel()
 
     @cached_property
     def _nearest(self) -> Array:

@@ -7,11 +7,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from gfnn_fast.data.labels import in_turns
+from gfnn_fast.features.bank import with_types
 from gfnn_fast.features.scaling import inverse
 from gfnn_fast.features.workspace import Array
 from gfnn_fast.graph import Graph
 from gfnn_fast.graph.adjacency import as_csr, entry_rows
+from gfnn_fast.graph.edge_table import EdgeTable
 from gfnn_fast.graph.parts import edges_of, induced
+from gfnn_fast.graph.types import Types
 
 _MOST_MEAN_DEGREE = 24  # The edges that touch no centre are thinned to this.
 _BALANCING_STEPS, _ROUNDING = 3, 1e-9
@@ -30,6 +33,7 @@ class Surroundings:
     centres: Array
     edges: Any
     is_directed: bool
+    types: Types
 
     @classmethod
     def of(cls, graph: Graph, centres: Array, nodes: Array, exact: Array) -> "Surroundings":
@@ -48,7 +52,13 @@ class Surroundings:
         lost = (degrees - _sums(ends, weights, size)).min(axis=0) * ~is_centre
         loops = sp.diags_array(lost * (lost > _ROUNDING * degrees[1]))
         matrix = sp.csr_array((weights, tuple(ends)), (size, size)) + loops
-        return cls(nodes, np.searchsorted(nodes, centres), matrix, graph.is_directed)
+        types = graph.types.among(nodes, graph.num_nodes)
+        if table := types.table:
+            is_row_kept = np.isin(
+                table.sources * np.int64(size) + table.targets, ends[0] * np.int64(size) + ends[1]
+            )
+            types = types._replace(table=table.where(is_row_kept))
+        return cls(nodes, np.searchsorted(nodes, centres), matrix, graph.is_directed, types)
 
     def copies(self, is_present: Array) -> Graph:
         """A copy for each row of the mask, side by side. An absent node loses its edges."""
@@ -56,7 +66,27 @@ class Surroundings:
         copy, entry = np.nonzero(is_present[:, one.row] & is_present[:, one.col])
         ends = tuple(len(self.nodes) * copy + end[entry] for end in one.coords)
         matrix = sp.csr_array((one.data[entry], ends), (is_present.size,) * 2)
-        return Graph.from_scipy(matrix, directed=self.is_directed, self_loops="keep")
+        graph = Graph.from_scipy(matrix, directed=self.is_directed, self_loops="keep")
+        codes, table = self.types.codes, self.types.table
+        types = self.types._replace(
+            codes=None if codes is None else np.tile(codes, len(is_present)),
+            table=table and _copied(table, is_present),
+        )
+        return with_types(graph, types)
+
+
+def _copied(table: EdgeTable, is_present: Array) -> EdgeTable:
+    """Each row once for each copy that has both of its ends."""
+    rows, copy = np.nonzero((is_present[:, table.sources] & is_present[:, table.targets]).T)
+    offsets = (is_present.shape[1] * copy).astype(np.int32)
+    return EdgeTable(
+        np.searchsorted(rows, table.starts),
+        table.sources[rows] + offsets,
+        table.targets[rows] + offsets,
+        None if table.weights is None else table.weights[rows],
+        table.merge,
+        tuple(one._replace(values=one.values[rows]) for one in table.columns),
+    )
 
 
 def neighbours(graph: Graph, nodes: Array) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ from gfnn_fast import filters
 from gfnn_fast._support.arguments import one_of, real_number
 from gfnn_fast.features.scaling import Affine
 from gfnn_fast.features.source import Channel, Hop, Source
-from gfnn_fast.features.structure import Degrees, Roles, Weights
+from gfnn_fast.features.structure import Degrees, Roles
 from gfnn_fast.features.workspace import Array
 from gfnn_fast.learning.learners.gcn import Convolutional
 from gfnn_fast.learning.learners.learner import Learner
@@ -27,6 +27,7 @@ from gfnn_fast.learning.storage.earlier.sources import (
     ScaledFeatures,
     Twins,
     Votes,
+    Weights,
 )
 from gfnn_fast.schema import Encoding
 

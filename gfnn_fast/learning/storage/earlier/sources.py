@@ -21,6 +21,7 @@ SPARSE_KINDS = ("unit_sum", "unit_length", "sparse_columns")
 KINDS = (*SPARSE_KINDS, "standard", "robust")
 
 _KNEE = 2.0
+_LOG_RANGE = np.log(16)  # The scale of weights stays logarithmic this far below the usual one.
 _VOTE_FLOOR = 0.01
 _SHARPNESS, _FAINT, _SHORTEST_ROW = 4, 1e-3, 1e-150
 _MOST_SHARED_DEGREE, _PATHS_PER_BLOCK = 1024, 1 << 22
@@ -139,3 +140,37 @@ class Twins(_OfLabels):
             likeness.data = likeness.data**_SHARPNESS * is_other_fold
             sums = likeness @ signal
             out[0][part] = sums[:, :-1] / (sums[:, -1:] + _FAINT)
+
+
+@dataclass(frozen=True, eq=False)
+class Weights(Signal):
+    """The logarithms of a node's count of edges, and of their total, mean and largest weight."""
+
+    unit: float
+
+    name = "weights"
+    reads_edges = True
+    reach = 1
+
+    @property
+    def usual_weight(self) -> float:
+        return self.unit
+
+    @property
+    def width(self) -> int:
+        return 4
+
+    def signal(self, scene: Scene, along: Along) -> Array:
+        graph = scene.edges(along)
+        indptr, _, weights = graph.adjacency
+        statistics = np.zeros((graph.num_nodes, self.width), np.float32)
+        for block in row_blocks(*statistics.shape):
+            bounds = indptr[block.start : block.stop + 1]
+            linked = np.flatnonzero(np.diff(bounds))
+            counts, totals = np.diff(bounds)[linked], graph.degrees[block][linked]
+            largest = np.ones(len(linked))
+            if weights is not None:
+                largest = np.maximum.reduceat(weights[: bounds[-1]], bounds[linked])
+            sizes = np.log([totals, totals / counts, largest]) - np.log(self.unit) + _LOG_RANGE
+            statistics[block][linked] = np.column_stack([np.log1p(counts), *np.logaddexp(0, sizes)])
+        return statistics
