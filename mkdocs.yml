@@ -40,6 +40,7 @@ nav:
   - How to:
       - how-to/own-tables.md
       - how-to/directed.md
+      - how-to/typed.md
       - how-to/targets.md
       - how-to/back-test.md
       - how-to/explain.md
