@@ -139,8 +139,8 @@ def build_graph(
             These are sorted through scratch files beside `path`. Anything else is read whole. A
             dictionary has any of those for each relation, as `read_tables` takes.
         path: The graph file to write, by convention `NAME.graph`.
-        memory: A bound such as "4GB" on the working memory, of which each node needs 64 bytes. By
-            default it is 80% of what is free.
+        memory: A bound such as "4GB" on the working memory, of which each node needs 64 bytes, or
+            128 if there are several types. By default it is 80% of what is free.
         progress: True for a bar on standard error, or a function that takes the fraction done.
         **options: Those of `read_tables`. With `features` or `nodes`, the graph has their nodes in
             their order, even those that no edge names.

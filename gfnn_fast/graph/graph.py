@@ -228,7 +228,8 @@ class Graph:
             memory: A bound such as "4GB". A graph that is too large for it, or for the machine, is
                 built in scratch files.
         """
-        builder = Builder("keep", merge, None if self.contents.ids is None else self.node_ids)
+        names_nodes = self.is_directed and self.contents.ids is not None  # Ids are slow to decode.
+        builder = Builder("keep", merge, self.node_ids if names_nodes else None)
         if not self.is_directed:
             return self
         room = Room.if_needed(self.indices.size, None if memory is None else parse_size(memory))

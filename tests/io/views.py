@@ -20,6 +20,19 @@ def weights(graph):
     return {tuple(sorted((ids[u], ids[v]))): weight for u, v, weight in entries}
 
 
+def listed_rows(graph):
+    """The rows of the table of edges: relation, source, target, and the value in each column."""
+    table, ids = graph.types.table, graph.node_ids
+    names = np.repeat([one[1] for one in graph.relations], np.diff(table.starts))
+    columns = [names, ids[table.sources], ids[table.targets]]
+    for one in table.columns:
+        values = [None if np.isnan(x) else x for x in one.values.tolist()]
+        if one.categories:
+            values = [None if x is None else one.categories[int(x)] for x in values]
+        columns.append(np.array(values, object))
+    return list(zip(*(one.tolist() for one in columns), strict=True))
+
+
 def pairs(graph):
     return set(weights(graph))
 

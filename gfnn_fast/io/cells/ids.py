@@ -75,8 +75,13 @@ def find(wanted: Array, among: Array) -> NDArray[np.int64]:
     return np.array(pc.index_in(wanted, among).fill_null(-1), np.int64)
 
 
+def is_new(ids: Array) -> Mask:
+    """Which of some sorted ids differ from the one before."""
+    return np.append(True, pc.not_equal(ids[1:], ids[: len(ids) - 1]))[: len(ids)]
+
+
 def on_side(side: Any, ids: Array) -> Array:
-    """The ids that a two-sided graph has, such as "user:7". Without a side, they are the same."""
+    """The ids that a typed graph has, such as "user:7". Without a side, they are the same."""
     if isinstance(side, str) and not side:
         return ids
     return pc.binary_join_element_wise(side, ids.cast(pa.string()), ":")

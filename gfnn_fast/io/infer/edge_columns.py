@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from gfnn_fast._support.text import listed
 from gfnn_fast.io.cells.column import holds_numbers, matches
-from gfnn_fast.io.cells.numbers import is_number
+from gfnn_fast.io.cells.numbers import is_number, numbers_of
 from gfnn_fast.io.cells.table import Table
 from gfnn_fast.io.errors import DataError
 from gfnn_fast.io.formats.networks import is_list
@@ -55,12 +55,13 @@ def jobs(schema: Schema, files: Files, request: Request) -> Schema:
 
 def unnamed_columns(schema: Schema, files: Files, request: Request) -> Schema:
     """Read the edges, and ask about a column without a name as soon as it may be a weight."""
-    first, options = schema.edges.layouts[0], request.options
-    is_open = not (schema.options.weight_column or options.unweighted or options.edge_columns)
+    first = schema.edges.layouts[0]
+    is_open = not (schema.options.weight_column or request.options.unweighted)
     is_plain = first.arrangement == "edge-list" and schema.format == "edge list"
     unused = (name for name in first.names if name not in used(schema))
     unnamed = [name for name in unused if is_open and is_plain and name.isdecimal()]
-    links_of(files, schema, Watch(unnamed, partial(_ask_about_weights, schema, unnamed)))
+    ask = partial(_ask_about_weights, schema, request.options.edge_columns or [], unnamed)
+    links_of(files, schema, Watch(unnamed, ask))
     return schema
 
 
@@ -135,7 +136,7 @@ def _type(table: Table, others: tuple[str, ...], schema: Schema, is_named: bool)
     return name if is_free and is_needed and not options.bipartite else ""
 
 
-def _ask_about_weights(schema: Schema, unnamed: list[str], table: Table) -> None:
+def _ask_about_weights(schema: Schema, said: list[str], unnamed: list[str], table: Table) -> None:
     """The column may also be an end, if it makes a clearly better pair with another."""
     if not (varying := [name for name in unnamed if _varies(table, name)]):
         return
@@ -147,9 +148,9 @@ def _ask_about_weights(schema: Schema, unnamed: list[str], table: Table) -> None
     for pair in ((source, target), *rivals):
         numbers = [name for name in columns if name not in pair and sample.are_numbers(name)]
         choices += sample.choices(pair, {"unweighted": True}, bool(rivals))
-        for name in numbers[:_MOST_WEIGHTS]:
+        for name in [one for one in numbers if not _is_signed(table, one)][:_MOST_WEIGHTS]:
             choices += sample.choices(pair, {"weight_column": table.reference(name)}, bool(rivals))
-        kept = [str(table.reference(name)) for name in columns if name not in pair]
+        kept = [*said, *(str(table.reference(name)) for name in columns if name not in pair)]
         choices += sample.choices(pair, {"edge_columns": kept}, bool(rivals))
         choices += sample.with_relations(pair, columns) if rivals else []
     is_shown = ~matches(table.text(varying[0]), _ONE)
@@ -162,6 +163,10 @@ def _is_better(sample: Sample, pair: Pair, usual: Pair) -> bool:
     if pair[0] == usual[0] and sample.merit(*pair) > _CLEARLY_MORE * sample.merit(*usual):
         return True
     return sample.shared(*pair) > _CLEARLY_MORE * sample.shared(*usual)
+
+
+def _is_signed(table: Table, name: str) -> bool:
+    return bool((numbers_of(table.columns[name]).values < 0).any())
 
 
 def _varies(table: Table, name: str) -> bool:

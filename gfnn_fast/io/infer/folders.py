@@ -153,6 +153,8 @@ def _is_by_type(given: Mapping[Any, Any], types: tuple[str, ...]) -> bool:
     """Whether a dictionary has an input for each type, and not tokens or a value for each id."""
 
     def is_input(value: Any) -> bool:
+        if isinstance(value, list | tuple):  # These may be the parts of a table.
+            return bool(value) and not isinstance(value[0], np.ndarray) and is_input(value[0])
         if isinstance(value, str):
             return len(given) <= max(len(types), 1) and "." in value and os.path.exists(value)
         if isinstance(value, np.ndarray):

@@ -55,7 +55,9 @@ def of_edges(schema: Schema, files: Files, request: Request) -> Schema:
             if is_slip.any():
                 raise _doubt(links, schema, number, is_slip, slip)
     _ask_about_counts(files, links, schema)
-    return schema.noting(*_look_alikes(links.sides[0].ids)) if not schema.sides else schema
+    if relations := links.edges.relations:
+        schema = schema.noting(*_look_alikes(pa.array(relations.categories), "relations"))
+    return schema.noting(*(note for side in links.sides for note in _look_alikes(side.ids, "ids")))
 
 
 def of_table(table: Table, name: str, ids: Array, known: Array, options: Options) -> None:
@@ -134,7 +136,7 @@ def _ask_about_counts(files: Files, links: Links, schema: Schema) -> None:
         raise Doubt(f"{links.source}: {problem}", choices)
 
 
-def _look_alikes(ids: Array) -> list[str]:
+def _look_alikes(ids: Array, what: str) -> list[str]:
     """A note on distinct ids that may be slips. Ids are compared as typed, so none is mended."""
     if ids.type == pa.int64() or (plain := folded(ids)).equals(ids):
         return []
@@ -142,6 +144,6 @@ def _look_alikes(ids: Array) -> list[str]:
     if not (alike := np.flatnonzero(first != np.arange(len(ids)))).size:
         return []
     return [
-        f"kept apart {alike.size:,} ids that differ from another only in case or Unicode form, "
+        f"kept apart {alike.size:,} {what} that differ from another only in case or Unicode form, "
         f"such as {ids[first[alike[0]]].as_py()!a} and {ids[alike[0]].as_py()!a}"
     ]

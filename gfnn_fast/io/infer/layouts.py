@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from gfnn_fast._support.text import listed
-from gfnn_fast.io.cells.table import Row, Table, is_unnamed
+from gfnn_fast.io.cells.table import Row, Table, is_unnamed, key
 from gfnn_fast.io.errors import DataError, Doubt, either
 from gfnn_fast.io.formats.tables import edge_pieces, sheet_names
 from gfnn_fast.io.infer import preview as previews
@@ -159,7 +159,7 @@ def unlike(
 
 
 def _sheet(files: Files, source: Source, role: str, request: Request) -> str:
-    """The sheet that the user named, or the only one with cells, or the one named for its role."""
+    """The sheet that the user named, or the only one with cells, or the one named for its job."""
     sheets, given = sheet_names(files.contents, source.path), request.options.sheet or []
     wanted = [name for name in given if name in sheets]
     # With the edges in the same workbook, the first name is theirs alone.
@@ -169,7 +169,8 @@ def _sheet(files: Files, source: Source, role: str, request: Request) -> str:
     problem = f"{source.name} has the sheets {listed(sheets)}, and one of them must hold the {role}"
     if role == "edges" and "sheet" in request.given:
         raise DataError(f"{problem}, but none is called {listed(given)}")
-    usual = sheets_for(role, sheets) or sheets
+    usual = [name for name in sheets if request.relation and key(name) == key(request.relation[1])]
+    usual = usual or sheets_for(role, sheets) or sheets
     if len(usual) == 1:
         return usual[0]
     before = given or ([_sheet(files, source, "edges", request)] if is_second else [])

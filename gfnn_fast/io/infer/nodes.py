@@ -45,6 +45,8 @@ def tables(schema: Schema, files: Files, request: Request) -> Schema:
         described = layouts.described(given, how.layouts[0])
         schema = replace(schema, tables=(*schema.tables, how), files=(*schema.files, *described))
         schema = rows.with_first_row(schema, files)
+    joined = zip(parts_of(files, schema), schema.tables, strict=True)
+    sides.refuse_places(list(joined), schema, request)
     if not any(chosen):
         return schema
     return replace(schema, id_owners=tuple(owners) if schema.sides else ()).choosing(

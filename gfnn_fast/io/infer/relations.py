@@ -1,6 +1,6 @@
 """How the edges are read: from one table, or from a table for each relation."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from gfnn_fast.io.infer.request import Request
 from gfnn_fast.io.inputs import Files
 from gfnn_fast.io.read.edges import links_of
 from gfnn_fast.io.read.links import Pairs
-from gfnn_fast.schema import Schema, named
+from gfnn_fast.schema import Options, Schema, named
 from gfnn_fast.schema.options import COLUMN_OPTIONS
 
 _RULES_OF_A_TABLE = (
@@ -45,7 +45,9 @@ def edges(schema: Schema, files: Files, request: Request) -> Schema:
     ]
     requests = _with_own_columns(tables, _with_own_layouts(tables, requests))
     types = types_in([*files.relations])
-    each = [_of_relation(*one, types) for one in zip(tables, requests, strict=True)]
+    each = [
+        _of_relation(*one, types, request.options) for one in zip(tables, requests, strict=True)
+    ]
     kinds = _kinds(each, tables, request)
     earlier = [name for name in (request.earlier or schema).sides if name in types]
     schema = replace(
@@ -78,23 +80,31 @@ def _with_relations(schema: Schema, files: Files, request: Request) -> Schema:
     return schema.choosing(relation=None)
 
 
-def _of_relation(files: Files, request: Request, types: tuple[str, ...]) -> Schema:
+def _of_relation(files: Files, request: Request, types: tuple[str, ...], whole: Options) -> Schema:
     assert request.relation is not None
     try:
         schema = _of_table(request.schema("edge list"), files, request)
     except Doubt as doubt:
-        raise Doubt(doubt.problem, _for_one_table(doubt), doubt.remedy or "mend the file") from None
+        raise Doubt(
+            doubt.problem, _for_all_tables(doubt, whole), doubt.remedy or "mend the file"
+        ) from None
     _check_headers(files.edges.name, schema.edges.ends, request.relation, types)
     weights = schema.options.weight_column
     return schema.noting(f"the weights are in column {weights!r}") if weights else schema
 
 
-def _for_one_table(doubt: Doubt) -> list[dict[str, Any]]:
-    """A layout that the first rows did not ask for would reach all tables, so it is no choice."""
-    choices = _without_sides(doubt.choices)
-    return [
-        one for one in choices if not one.get("skip_rows") and one.get("format") in (None, "matrix")
-    ]
+def _for_all_tables(doubt: Doubt, whole: Options) -> Iterator[dict[str, Any]]:
+    """One table's choices as those of the `whole` call, which has other tables' edge columns too.
+
+    A layout that the first rows did not ask for would reach all tables, so it is no choice.
+    """
+    for choice in _without_sides(doubt.choices):
+        if "edge_columns" in choice:
+            choice["edge_columns"] = [
+                *_distinct([whole.edge_columns or (), choice["edge_columns"]])
+            ]
+        if not choice.get("skip_rows") and choice.get("format") in (None, "matrix"):
+            yield choice
 
 
 def _without_sides(choices: list[dict[str, Any]]) -> list[dict[str, Any]]:

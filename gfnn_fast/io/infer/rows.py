@@ -11,11 +11,8 @@ from gfnn_fast.io.inputs import Files
 from gfnn_fast.io.read.edges import links_of
 from gfnn_fast.io.read.links import Links, Side
 from gfnn_fast.io.read.parts import parts_of
-from gfnn_fast.io.read.relations import first_rows_for
+from gfnn_fast.io.read.relations import first_of, first_rows_for
 from gfnn_fast.schema import Schema
-from gfnn_fast.schema.tables import MATLAB
-
-_FORMATS_FROM_ONE = ("Matrix Market", MATLAB)  # Their own users count rows from 1.
 
 
 def with_first_row(schema: Schema, files: Files) -> Schema:
@@ -39,7 +36,10 @@ def with_first_row(schema: Schema, files: Files) -> Schema:
 
 def _of_edges(part: Part, side: Side, schema: Schema) -> int:
     size, table, ids, source = len(part), part.table, side.ids, side.source
-    if side.is_numbered and size == len(ids):
+    if side.is_numbered and size != len(ids):
+        problem = f"{source} is a matrix for {len(ids):,} such nodes"
+        raise DataError(f"{part.source} has {size:,} rows and no ids, but {problem}")
+    if side.is_numbered:
         return 0
     if not (fitting := first_rows_for(ids, size, schema)):
         raise DataError(
@@ -64,7 +64,4 @@ def _of_matrix(ids: Array, source: str, links: Links, schema: Schema) -> int:
     numbered = (side for side in links.sides if side.is_numbered)
     each = (first_rows_for(own_ids(side.name, ids), len(side.ids), schema) for side in numbered)
     fitting = sorted({0, 1}.intersection(*each))
-    if fitting[1:] and schema.format in _FORMATS_FROM_ONE:
-        problem = f"{source} may count the {schema.format} file's rows from 0 or from 1"
-        raise Doubt(problem, either("count_from", 0, 1))
-    return fitting[0] if fitting else schema.options.count_from or 0
+    return first_of(fitting, source, schema) if fitting else schema.options.count_from or 0

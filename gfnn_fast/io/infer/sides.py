@@ -22,7 +22,7 @@ from gfnn_fast.io.infer.request import Request
 from gfnn_fast.io.inputs import Files, Input
 from gfnn_fast.io.read.edges import links_of
 from gfnn_fast.io.read.links import Links, Side
-from gfnn_fast.schema import Options, Schema, TableSchema
+from gfnn_fast.schema import SPLITTING_OPTIONS, Options, Schema, TableSchema, named
 from gfnn_fast.schema.options import for_type
 from gfnn_fast.schema.tables import GRAPH_FILE
 
@@ -82,8 +82,8 @@ def of_tables(
     """Each input with the type that it is about, and with the columns that are about any type."""
     jobs = [*(options.label or names.LABELS), *names.MASKS, options.splitting_column or "split"]
     tables = [part.table for part, _ in inputs if part.role == "nodes" and part.table is not None]
-    if tables[1:] and any(name.lstrip("-").isdecimal() for name in jobs):
-        raise DataError("with a table for each side, name the label and the split by their headers")
+    if tables[1:]:  # Then a number can only be for a file of labels.
+        jobs = [name for name in jobs if not _is_place(name)]
     is_listed = tables[1:] and not given[0].node_type
     owners, found = iter(_of_several(tables, sides, options) if is_listed else []), []
     for one, (part, how) in zip(given, inputs, strict=True):
@@ -94,6 +94,31 @@ def of_tables(
         is_own = part.role == "nodes" or (part.role == "features" and bool(one.node_type))
         found.append((part, replace(how, has_own_columns=is_own)))
     return found
+
+
+def refuse_places(inputs: list[Described], schema: Schema, request: Request) -> None:
+    """Joining moves the types' columns, unless there is one node table that starts with its ids."""
+    own = [(part, how) for part, how in inputs if how.has_own_columns and part.table is not None]
+    if not own or (not own[1:] and _keeps_places(*own[0])):
+        return
+    options = ["columns", "ignore", "categories", "vectors"]
+    if not any(part.role == "labels" for part, _ in inputs):
+        options += ["label", *SPLITTING_OPTIONS]
+    named_so = {*schema.edge_columns, *(name for _, how in own for name in how.shared)}
+    for option in options:
+        wanted = {*np.atleast_1d(request.given.get(option, [])).tolist()} - named_so
+        if any(map(_is_place, wanted)):
+            problem = "the columns of a table for one type have no numbers"
+            raise DataError(f"{problem}; name them by their headers in {named(option)}")
+
+
+def _keeps_places(part: Part, how: TableSchema) -> bool:
+    assert part.table is not None
+    return part.role == "nodes" and part.table.names[0] == (how.id_column or how.name_column)
+
+
+def _is_place(name: str) -> bool:
+    return name.lstrip("-").isdecimal()
 
 
 def expected_ids(how: TableSchema, sides: list[Side]) -> Array:

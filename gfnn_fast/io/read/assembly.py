@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from gfnn_fast._support.text import listed
@@ -15,7 +16,7 @@ from gfnn_fast.graph.building import AsymmetryError, Builder, ConflictError
 from gfnn_fast.graph.file import Contents
 from gfnn_fast.graph.graph import assemble, from_contents, with_reading, without_weights
 from gfnn_fast.graph.ids import PackedText, split_side_ids, unless_positions
-from gfnn_fast.graph.on_disk import Room, build_on_disk
+from gfnn_fast.graph.on_disk import BYTES_PER_NODE, LEAST_BYTES, Room, build_on_disk
 from gfnn_fast.graph.typed import from_table
 from gfnn_fast.graph.types import TO, Relation, Types, written
 from gfnn_fast.io.cells.column import Array
@@ -44,11 +45,19 @@ def graph_of_links(
     types = Types.in_turn(counts, _chosen(source, relations_in(lists), options))
     # Ids such as "paper:7" are Arrow's until the graph takes their bytes, which spares much memory.
     ids = nodes.ids if schema.sides else np.array(nodes.ids)
-    contents = _of_lists(options, source, lists, types, ids, links.room)
+    room = _beside_typed_ids(links.room, len(ids)) if links.room and schema.sides else links.room
+    contents = _of_lists(options, source, lists, types, ids, room)
     with blaming(source):
         graph = from_contents(contents._replace(ids=_packed(ids)) if schema.sides else contents)
     rows = sum(one.edges.sources.size for one in links.tables.values())
     return graph, rows - sum(pairs.sources.size for pairs in lists.values())
+
+
+def _beside_typed_ids(room: Room, nodes: int) -> Room:
+    """A node of a typed graph takes twice the memory, as it also has its id as text."""
+    pa.default_memory_pool().release_unused()
+    room.require_memory(LEAST_BYTES + 2 * BYTES_PER_NODE * nodes, f"a graph of {nodes:,} nodes")
+    return room._replace(memory=room.memory - BYTES_PER_NODE * nodes)
 
 
 def _of_lists(

@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 
 from gfnn_fast._support.features import is_sparse, row_blocks
 from gfnn_fast._support.scratch import zeros_within
+from gfnn_fast._support.text import listed
 from gfnn_fast.graph import Graph
 from gfnn_fast.graph.ids import side_id
 from gfnn_fast.io.cells.column import Array, Cells
 from gfnn_fast.io.cells.ids import is_on_side
 from gfnn_fast.io.cells.table import Table, is_unnamed, key
+from gfnn_fast.io.errors import DataError
 from gfnn_fast.io.files.limits import BYTES_PER_SPARSE_CELL, require_fit
 from gfnn_fast.io.formats.contents import Part
 from gfnn_fast.io.inputs import Files, kept
@@ -66,7 +68,7 @@ def _columns(files: Files, schema: Schema) -> Columns:
         own = replace(own, index=how.id_column or how.name_column)
         own = _without(own, how.side_column)
         if part.role == "labels":
-            label_file = replace(_beside(label_file, own, (*own.names,)), is_array=own.is_array)
+            label_file = _with_labels(label_file, own)
         else:
             table = _beside(table, own, how.shared)
     # The types' arrays follow their names, so that the order of no dictionary moves a feature.
@@ -124,6 +126,17 @@ def _beside(table: Table, other: Table, shared: tuple[str, ...]) -> Table:
     source = " with ".join(filter(None, [table.source, other.source]))
     nodes = other.nodes if table.nodes is None else table.nodes
     return Table(source, columns, table.headed or other.headed, table.index, nodes=nodes)
+
+
+def _with_labels(table: Table, other: Table) -> Table:
+    """The label files of several types make one, so they must have the same columns."""
+    names = [[name for name in one.names if name != one.index] for one in (table, other)]
+    if table.columns and {*map(key, names[0])} != {*map(key, names[1])}:
+        raise DataError(
+            f"{table.source} has the labels {listed(names[0])}, and {other.source} has "
+            f"{listed(names[1])}; head them alike, or give the labels of one type"
+        )
+    return replace(_beside(table, other, (*other.names,)), is_array=other.is_array)
 
 
 def _merged(first: Cells, second: Cells) -> Cells:

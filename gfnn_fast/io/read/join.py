@@ -47,8 +47,9 @@ def nodes_of(links: Links, parts: Sequence[Part], schema: Schema) -> Nodes:
     every, notes = [], []
     for side in links.sides:
         about = [(part, how) for part, how in described if _is_about(side.name, part, how)]
-        if first and side.is_numbered and not (about and about[0][0].ids is None):
-            side = side._replace(ids=pa.array(np.asarray(side.ids) + first))
+        own = about[0][1].first_row if about else first
+        if own and side.is_numbered:  # A type without a table counts as the others do.
+            side = side._replace(ids=pa.array(np.asarray(side.ids) + own))
         ids, places, note = _side_nodes(side, about, schema)
         places = np.where(places < 0, -1, places + sum(map(len, id_sets))).astype(np.int32)
         is_same = np.array_equal(places, np.arange(places.size, dtype=np.int32))
@@ -182,7 +183,9 @@ def _lack(problem: str, choices: list[str], schema: Schema) -> Doubt:
     if schema.encoding and schema.encoding.width and not schema.has_own_encoding:
         return Doubt(problem, [], _FOR_PREDICTION)
     remedy = "add their rows, or check which column holds the ids"
-    return Doubt(problem, either("unknown_nodes", *choices), remedy)
+    # One of several relations may be a matrix, whose rows were counted from 0.
+    counted = either("count_from", 1) if schema.of_relations else []
+    return Doubt(problem, [*either("unknown_nodes", *choices), *counted], remedy)
 
 
 def _examples(ids: Array, mask: NDArray[np.bool_]) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gfnn_fast import _native
 from gfnn_fast.graph.on_disk import BYTES_PER_NODE
 from gfnn_fast.io.cells.column import Array
-from gfnn_fast.io.cells.ids import by_value, chained, find
+from gfnn_fast.io.cells.ids import by_value, chained, find, is_new
 
 # In the graph a text id is a Python string, and it is copied for the checks and for the file.
 _BYTES_PER_TEXT_ID, _BYTES_PER_LETTER = 256, 4
@@ -80,10 +80,10 @@ class Numbering:
         if as_typed and len(ids.unique()) < len(spelled.unique()):
             ids = spelled
         ids = ids.take(order := np.asarray(pc.sort_indices(ids)))
-        is_new = np.append(True, pc.not_equal(ids[1:], ids[: len(ids) - 1]))[: len(ids)]
+        is_first = is_new(ids)
         positions = np.full(size + len(texts), -1, np.int32)
-        positions[numbers[order]] = np.cumsum(is_new) - 1
-        return ids.filter(is_new), positions
+        positions[numbers[order]] = np.cumsum(is_first) - 1
+        return ids.filter(is_first), positions
 
     def _number_texts(self, texts: Array) -> NDArray[np.int32]:
         _, starts, letters = texts.buffers()

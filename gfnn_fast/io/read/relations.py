@@ -1,20 +1,23 @@
 """Joining the tables of several relations, so that each type of node has one set of ids."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
 from gfnn_fast._support.text import listed
 from gfnn_fast.graph.types import Relation, types_in
 from gfnn_fast.io.cells.column import Array
-from gfnn_fast.io.cells.ids import chained, find
-from gfnn_fast.io.errors import DataError
+from gfnn_fast.io.cells.ids import chained, find, is_new
+from gfnn_fast.io.errors import DataError, Doubt, either
 from gfnn_fast.io.inputs import Files
 from gfnn_fast.io.read.links import Links, Pairs, Side, entries_of, renumbered
 from gfnn_fast.schema import Schema
+from gfnn_fast.schema.tables import MATLAB
+
+_FORMATS_FROM_ONE = ("Matrix Market", MATLAB)
 
 
 def joined(files: Files, tables: dict[Relation, Links], schema: Schema) -> Links:
@@ -25,14 +28,12 @@ def joined(files: Files, tables: dict[Relation, Links], schema: Schema) -> Links
         own[target].append(links.sides[-1])
     sides = {name: _united(name, each, schema) for name, each in own.items()}
 
-    def places(side: Side, name: str) -> Any:
-        is_same = side.is_numbered or side.ids.equals(sides[name].ids)
-        return None if is_same else find(side.ids, sides[name].ids).astype(np.int32)
-
-    edges, notes = {}, list[str]()
+    edges = {}
+    notes = [one for name in own for one in _on_strangers(name, own[name], sides[name], files)]
     for relation, links in tables.items():
-        ends = places(links.sides[0], relation[0]), places(links.sides[-1], relation[2])
-        edges[relation] = replace(links, edges=renumbered(_pairs(links), *ends))
+        ends = zip((links.sides[0], links.sides[-1]), relation[::2], strict=True)
+        places = [_places(side, sides[name]) for side, name in ends]
+        edges[relation] = replace(links, edges=renumbered(_pairs(links), *places))
         notes += links.notes
         notes += [f"{links.source}: left out what it says about the nodes"] * bool(links.parts)
     rooms = [links.room for links in tables.values() if links.room]
@@ -50,7 +51,8 @@ def _united(name: str, each: list[Side], schema: Schema) -> Side:
     """A matrix has a row for every node of its type, so no other table can add any."""
     matrices = [side for side in each if side.is_numbered]
     lists = [side for side in each if not side.is_numbered]
-    ids = chained(*(side.ids for side in lists or matrices[:1])).unique().sort()
+    ids = chained(*(side.ids for side in lists or matrices[:1])).sort()
+    ids = ids.filter(is_new(ids))
     source = " with ".join(dict.fromkeys(side.source for side in each))
     if len({len(side.ids) for side in matrices}) > 1:
         sizes = ", ".join(f"{len(side.ids):,} in {side.source}" for side in matrices)
@@ -59,6 +61,15 @@ def _united(name: str, each: list[Side], schema: Schema) -> Side:
         ids = _as_rows(name, ids, matrices[0], schema)
     column = next((side.column for side in lists if not side.column.isdecimal()), "")
     return Side(name, ids, source, column, not lists)
+
+
+def _places(side: Side, whole: Side) -> NDArray[np.int32] | None:
+    """The position of each id among all of its type, or None if that is the one it has."""
+    if side.is_numbered or side.ids.equals(whole.ids):
+        return None
+    if side.ids.type == whole.ids.type == pa.int64():  # This needs no hash table.
+        return np.searchsorted(np.asarray(whole.ids), np.asarray(side.ids)).astype(np.int32)
+    return find(side.ids, whole.ids).astype(np.int32)
 
 
 def _as_rows(name: str, ids: Array, matrix: Side, schema: Schema) -> Array:
@@ -70,7 +81,7 @@ def _as_rows(name: str, ids: Array, matrix: Side, schema: Schema) -> Array:
             f"ids in the other tables ({listed(ids[-3:].to_pylist())}) are not its row numbers; "
             "give it as a list of edges with those ids"
         )
-    return pa.array(np.arange(size) + fitting[0])
+    return pa.array(np.arange(size) + first_of(fitting, f"the type {name!r}", schema))
 
 
 def first_rows_for(ids: Array, size: int, schema: Schema) -> list[int]:
@@ -80,6 +91,38 @@ def first_rows_for(ids: Array, size: int, schema: Schema) -> list[int]:
     values, said = np.asarray(ids), schema.options.count_from
     possible = (first for first in (0, 1) if said in (None, first))
     return [n for n in possible if not len(ids) or (n <= values.min() and values.max() < size + n)]
+
+
+def first_of(fitting: list[int], source: str, schema: Schema) -> int:
+    """A matrix's rows count from 0, unless the users of its format may count them from 1."""
+    formats = [one.format for one in (schema, *schema.of_relations)]
+    if fitting[1:] and (doubtful := [one for one in formats if one in _FORMATS_FROM_ONE]):
+        problem = f"{source} may count the {doubtful[0]} file's rows from 0 or from 1"
+        raise Doubt(problem, either("count_from", 0, 1))
+    return fitting[0]
+
+
+def _on_strangers(name: str, each: list[Side], whole: Side, files: Files) -> list[str]:
+    """A table that shares no id of a type with the others may spell the ids otherwise."""
+    lists = list({side.source: side for side in each if len(side.ids)}.values())
+    has_table = any(
+        one.node_type in ("", name) and one.role == "nodes" for one in files.about_nodes
+    )
+    if has_table or len(lists) < 2 or any(side.is_numbered for side in each):
+        return []  # The node table or the matrix shows whether all are ids.
+    places = [_places(side, whole) for side in lists]
+    uses = np.zeros(len(whole.ids), np.int32)
+    for one in places:
+        uses[one] += 1  # With None, that is all of them.
+    for side in (one for one, own in zip(lists, places, strict=True) if uses[own].max() == 1):
+        problem = f"{side.source} shares no id of the type {name!r} with the other tables"
+        others = [one for one in lists if one is not side]
+        if all(side.ids.type != one.ids.type for one in others):
+            own, other = (listed(one.ids[:3].to_pylist()) for one in (side, others[0]))
+            advice = "spell the ids alike, or give a node table that lists them all"
+            raise DataError(f"{problem}: it has {own}, and they have {other}; {advice}")
+        return [problem]
+    return []
 
 
 def _pairs(links: Links) -> Pairs:
