@@ -127,6 +127,10 @@ def test_columns_leave_two_others_as_the_ends(write):
     assert listed_rows(read_graph(path, edge_columns="stars")) == [("to", "ann", "bo", -1)]
     path = write("e.csv", "stars,from,to\n-1,ann,bo\n")
     assert listed_rows(read_graph(path, edge_columns="*")) == [("to", "ann", "bo", -1)]
+    with asks("no further such column"):
+        read_graph(path, edge_columns="fr*")
+    other = write("f.csv", "source,target,stars,year\n1,2,-1,1999\n")
+    assert listed_rows(read_graph(other, edge_columns="s*")) == [("to", 1, 2, -1)]
     with asks("'to' is an end"):
         read_graph(path, edge_columns=["stars", "to"])
 
@@ -147,7 +151,7 @@ def test_relations_share_a_column_or_lack_it():
         ("u", "b", "u"): table(),
         ("u", "c", "u"): table(tone=["calm"]),
     }
-    graph = read_graph(tables, edge_columns="tone")
+    graph = read_graph(tables, edge_columns="t*")
     assert (kinds(graph), values(graph)) == ({"Tone": "categories"}, ["wry", None, "calm"])
     assert values(read_graph(dict(reversed(tables.items())), like=graph.reading)) == [
         "calm",

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import pyarrow.compute as pc
@@ -67,7 +68,10 @@ def unnamed_columns(schema: Schema, files: Files, request: Request) -> Schema:
 
 def with_values(schema: Schema, table: Table, request: Request) -> Schema:
     """The schema with the weights and the other values that the edges keep."""
-    kept = edge_values.chosen(table, request, schema.edges.ends)
+    ends = schema.edges.ends
+    kept = edge_values.chosen(table, request, [*ends, schema.options.relation_column])
+    if both := [name for name in kept.values() if name in ends]:
+        raise DataError(f"{table.source}: {both[0]!r} is an end of the edges, and no value")
     weight = None if schema.options.unweighted else _weight_column(table, kept, schema, request)
     schema = replace(schema, had_weights=bool(weight))
     schema = schema.choosing(weight_column=weight, unweighted=not weight)
@@ -88,10 +92,11 @@ def noting_unused(schema: Schema, what: str, others: Sequence[str]) -> Schema:
 def _ends(table: Table, schema: Schema, request: Request) -> Pair:
     options = "source_column", "target_column", "relation_column"
     source, target, relation = (_named_column(table, one, schema, request) for one in options)
-    kept = edge_values.chosen(table, request, ())
+    likely = [*table.names[:2], *chain(*names.named_ends(table.names))]
+    kept = edge_values.chosen(table, request, likely)
     weight = _weight_column(table, kept, schema, request)
     taken = [name for name in (weight, relation, *kept.values()) if name]
-    if len({*table.names} - {*taken}) < 2:  # A pattern such as "*" fits the ends too.
+    if len({*table.names} - {*taken}) < 2:  # One of the edge columns is an end.
         taken = [name for name in (weight, relation) if name]
     is_said = not request.relation and request.given.keys() & options[:2]
     types = request.end_types if table.headed and not is_said else ()

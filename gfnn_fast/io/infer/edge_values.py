@@ -21,17 +21,20 @@ _UNIX_DAYS = 7_305, 47_482  # Numbers pass for Unix times from 1990 to 2100.
 _PER_DAY = SECONDS_PER_DAY, 1000 * SECONDS_PER_DAY
 
 
-def chosen(table: Table, request: Request, ends: Collection[str]) -> dict[str, str]:
-    """The table's columns that the edges keep, by their names in the graph."""
-    found, is_inherited = {}, request.is_inherited("edge_columns")
+def chosen(table: Table, request: Request, spared: Collection[str | None]) -> dict[str, str]:
+    """The table's columns that the edges keep, by their names in the graph.
+
+    A pattern passes over the `spared` columns, which have another job.
+    """
+    found = {}
     for wanted in request.options.edge_columns or ():
-        if is_inherited:
+        if request.is_inherited("edge_columns"):
             refuse_place(table, wanted, "edge_columns")
             found[wanted] = table.column(wanted)
-        elif columns := [name for name in table.select([wanted]) if name not in ends]:
-            found |= {spelled_as(name, _earlier(request)): name for name in columns}
         else:
-            raise DataError(f"{table.source}: {wanted!r} is an end of the edges, and no value")
+            is_pattern = wanted not in table.columns and {*wanted} & {*"*?["}
+            columns = (one for one in table.select([wanted]) if not (is_pattern and one in spared))
+            found |= {spelled_as(name, _earlier(request)): name for name in columns}
     return found
 
 

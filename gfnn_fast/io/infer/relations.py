@@ -33,8 +33,16 @@ _LAYOUT_OPTIONS = ("format", "header", "skip_rows")
 
 
 def edges(schema: Schema, files: Files, request: Request) -> Schema:
-    if not files.relations:
-        return _with_relations(_of_table(schema, files, request), files, request)
+    if files.relations:
+        schema = _of_tables(schema, files, request)
+    else:
+        schema = _with_relations(_of_table(schema, files, request), files, request)
+    if not schema.edge_columns:
+        request.refuse_unused(files.edges.name, "has no further such column", "edge_columns")
+    return schema
+
+
+def _of_tables(schema: Schema, files: Files, request: Request) -> Schema:
     request.refuse_unused("a table for each relation", "names its node types", "bipartite")
     tables = list(files.relations.values())
     # The tables that name their own columns take no notice of `header`.
