@@ -69,7 +69,7 @@ def hopper(peer, matrix, columns, count=2):
         return x
 
     def in_blocks(x):
-        out = np.empty_like(x)
+        out = np.empty((matrix.shape[0], columns), x.dtype)
         for start in range(0, columns, step):
             out[:, start : start + step] = hops(np.ascontiguousarray(x[:, start : start + step]))
         return out

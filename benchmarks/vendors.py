@@ -64,7 +64,8 @@ def mkl_product(matrix, columns):
     call("mkl_sparse_optimize", handle)
 
     def product(x):
-        out, left = np.empty_like(x), (MKL_AS_IT_IS, one, handle, MKL_GENERAL)
+        out = np.empty((matrix.shape[0], *x.shape[1:]), x.dtype)
+        left = MKL_AS_IT_IS, one, handle, MKL_GENERAL
         if columns == 1:
             call(f"mkl_sparse_{letter}_mv", *left, x, zero, out)
         else:
@@ -89,7 +90,8 @@ def aocl_product(matrix, columns):
     call("aoclsparse_optimize", handle)
 
     def product(x):
-        out = np.zeros(x.shape, x.dtype)  # The library reads it even when its factor is 0.
+        # The library reads the output even when its factor is 0.
+        out = np.zeros((matrix.shape[0], *x.shape[1:]), x.dtype)
         if columns == 1:
             left = AOCL_AS_IT_IS, ctypes.byref(one), handle, general
             call(f"aoclsparse_{letter}mv", *left, x, ctypes.byref(zero), out)

@@ -140,7 +140,7 @@ class PathEdges:
 def _layout_within(step: Prepared, strip: Layout) -> Layout:
     """A step's own layout, no wider than the strip, and without its plan if the strip has none."""
     own = step.layout if strip.renumbered else step.layout.plain()
-    row_bytes = _native.padded_row_bytes(strip.panel_columns * own.item_bytes)
+    row_bytes = _native.padded_row_bytes(strip.row_bytes)
     return own if own.row_bytes <= row_bytes else own._replace(row_bytes=row_bytes)
 
 

@@ -26,7 +26,11 @@ def result_type(features: np.dtype[Any]) -> np.dtype[Any]:
 
 def working_type(features: np.dtype[Any], steep: bool, scale_extreme: float) -> np.dtype[Any]:
     """The type of the panels, whose scales lie between 1 / `scale_extreme` and that."""
-    return FLOAT64 if steep or scale_extreme > _FLOAT32_SCALE else result_type(features)
+    return FLOAT64 if steep or not fits_float32(scale_extreme) else result_type(features)
+
+
+def fits_float32(scale_extreme: float) -> bool:
+    return scale_extreme <= _FLOAT32_SCALE
 
 
 def is_steep(series: Series, tol: float | None, bounds: Bounds) -> bool:

@@ -11,8 +11,8 @@ from gfnn_fast._engine.edges import Edges, TwoSidedEdges
 from gfnn_fast._engine.expansion import Expansion
 from gfnn_fast._engine.layouts import Layout, choose_layout
 from gfnn_fast._engine.polynomials import Polynomials, Step
-from gfnn_fast._engine.precision import FLOAT64, working_type
-from gfnn_fast.graph.adjacency import Degrees, Direction
+from gfnn_fast._engine.precision import FLOAT64, fits_float32, result_type
+from gfnn_fast.graph.adjacency import Adjacency, Degrees, Direction
 from gfnn_fast.graph.parts import rows_of
 
 _PRODUCT = Expansion.of(Polynomials.last_term([Step(identity=0.0, slope=1.0)]))
@@ -33,7 +33,14 @@ class RectangularOperator:
 
     @cached_property
     def transposed(self) -> "RectangularOperator":
-        return RectangularOperator(self.edges.transposed(), self._column, self._row)
+        edges, scales = self.edges.transposed(), self._row
+        if scales is None or fits_float32(max(scales.greatest, 1 / scales.least)):
+            return RectangularOperator(edges, self._column, scales)
+        # A panel could not hold the features divided by such scales, so the weights are divided.
+        indptr, indices, weights = edges.adjacency
+        shares = np.maximum(weights / scales.values[indices], np.finfo(FLOAT64).tiny)
+        own = Direction.of(Adjacency(indptr, indices, shares))
+        return RectangularOperator(TwoSidedEdges(own, None, edges.sources), self._column)
 
     def entries_in(self, rows: NDArray[np.int32]) -> int:
         indptr = self.edges.adjacency.indptr
@@ -48,9 +55,7 @@ class RectangularOperator:
 
     def prepare(self, columns: int, dtype: np.dtype[Any], threads: int | None = None) -> Prepared:
         """Decide once how to multiply features of this width and type. `threads` is a cap."""
-        scales = self._column
-        extreme = 1.0 if scales is None else max(scales.greatest, 1 / scales.least)
-        working = working_type(dtype, steep=False, scale_extreme=extreme)
+        working = result_type(dtype)
         layout = choose_layout(self.edges, working.itemsize, columns, hops=1)
         return Prepared(self, _PRODUCT, working, layout, columns, threads)
 
