@@ -80,18 +80,19 @@ struct Gather {
   }
 };
 
-template <class T, int Bytes, bool Weighted>
-struct Hops {
-  using R = Row<T, Bytes>;
-  using Neighbours = Gather<T, Bytes, Weighted>;
-  // A tile's sums are prefetched a fixed number of lines ahead, which is fewer places if rows are
-  // wide.
-  static constexpr int kLinesPerRow = (Bytes + kLineBytes - 1) / kLineBytes;
+// `poison` is the sum of zero times every value, which is zero unless one is NaN or infinite.
+// Reading the lanes of its square, and not its own, lets the compiler keep it in registers.
+template <class R>
+GFNN_INLINE bool is_clean(const R& poison) {
+  return poison.times(poison).total() == 0;
+}
 
-  // Completes one row of a hop from the sum of its neighbours.
-  static GFNN_INLINE void finish(const Hop& hop, int64_t row, const R& neighbours) {
+// Completes the rows of a square hop from the sums of their neighbours.
+template <class R>
+struct NextTerms {
+  static GFNN_INLINE void finish(const Hop& hop, int64_t row, int64_t /*end*/,
+                                 const R& neighbours) {
     R* slot = static_cast<R*>(hop.next) + row;
-    if (!hop.diagonal) return neighbours.times(hop.slope * hop.sum_scale[row]).store(slot);
     const R current = R::load(static_cast<const R*>(hop.current) + row);
     R next = current.times(hop.identity + hop.slope * hop.diagonal[row]);
     next.add(hop.slope * hop.sum_scale[row], neighbours);
@@ -107,7 +108,47 @@ struct Hops {
     }
   }
 
-  static void hop_rows(const Hop& shared, const Rows& rows, int64_t begin, int64_t end) {
+  static GFNN_INLINE void close(const Hop&) {}
+};
+
+// The same for a rectangular hop. Writing to a matrix while gathering hides the wait for either.
+template <class R>
+struct ScaledSums {
+  static constexpr int kRowLookahead = 8;
+  R poison = {};
+
+  GFNN_INLINE void finish(const Hop& hop, int64_t row, int64_t end, const R& neighbours) {
+    const Outlet& outlet = hop.outlet;
+    const auto place = [&](int64_t of) __attribute__((always_inline)) {
+      return outlet.data + (outlet.order ? outlet.order[of] : of) * outlet.row_stride;
+    };
+    // A matrix's row is not aligned, so it may span one more line.
+    if (row + kRowLookahead < end) prefetch<sizeof(R) + 1, kWrite>(place(row + kRowLookahead));
+    const R scaled = neighbours.times(hop.slope * hop.sum_scale[row]);
+    poison.add(0, scaled);
+    scaled.store(place(row));
+  }
+
+  GFNN_INLINE void close(const Hop& hop) const {
+    if (!is_clean(poison)) __atomic_store_n(hop.outlet.finite, false, __ATOMIC_RELAXED);
+  }
+};
+
+template <class T, int Bytes, bool Weighted>
+struct Hops {
+  using R = Row<T, Bytes>;
+  using Neighbours = Gather<T, Bytes, Weighted>;
+  // A tile's sums are prefetched a fixed number of lines ahead, which is fewer places if rows are
+  // wide.
+  static constexpr int kLinesPerRow = (Bytes + kLineBytes - 1) / kLineBytes;
+
+  static void hop_rows(const Hop& hop, const Rows& rows, int64_t begin, int64_t end) {
+    (hop.diagonal ? gather_rows<NextTerms<R>> : gather_rows<ScaledSums<R>>)(hop, rows, begin, end);
+  }
+
+  template <class Results>
+  static void gather_rows(const Hop& shared, const Rows& rows, int64_t begin, int64_t end) {
+    Results results;
     const Hop hop = shared;  // A copy that no store can alias stays in registers.
     const R* panel = static_cast<const R*>(hop.current);
     // The last rows do without prefetches, which would read past the end of the indices.
@@ -116,11 +157,13 @@ struct Hops {
       const int64_t first = rows.indptr[row], count = rows.indptr[row + 1] - first;
       const int32_t* sources = rows.indices + first;
       const T* weights = Weighted ? static_cast<const T*>(rows.weights) + first : nullptr;
-      finish(hop, rows.targets ? rows.targets[row] : row,
-             first + count <= last_prefetching
-                 ? Neighbours::template sum<true>(panel, sources, weights, count, hop.lookahead)
-                 : Neighbours::template sum<false>(panel, sources, weights, count, 0));
+      results.finish(
+          hop, rows.targets ? rows.targets[row] : row, end,
+          first + count <= last_prefetching
+              ? Neighbours::template sum<true>(panel, sources, weights, count, hop.lookahead)
+              : Neighbours::template sum<false>(panel, sources, weights, count, 0));
     }
+    results.close(hop);
   }
 
   static void add_tile(const Hop& hop, const Tile& tile) {
@@ -152,13 +195,20 @@ struct Hops {
     }
   }
 
-  static void hop_from_sums(const Hop& shared, int64_t begin, int64_t end) {
+  static void hop_from_sums(const Hop& hop, int64_t begin, int64_t end) {
+    (hop.diagonal ? finish_sums<NextTerms<R>> : finish_sums<ScaledSums<R>>)(hop, begin, end);
+  }
+
+  template <class Results>
+  static void finish_sums(const Hop& shared, int64_t begin, int64_t end) {
+    Results results;
     const Hop hop = shared;
     const R* sums = static_cast<const R*>(hop.sums);
     for (int64_t row = begin; row < end; ++row) {
       if (hop.wanted.distances && hop.wanted.distances[row] > hop.wanted.furthest) continue;
-      finish(hop, row, R::load(sums + row));
+      results.finish(hop, row, end, R::load(sums + row));
     }
+    results.close(hop);
   }
 };
 
@@ -232,10 +282,6 @@ struct Transfers {
     if (transfer.positions)
       prefetch<Bytes, OfPanel>(static_cast<R*>(transfer.panel) + transfer.positions[later]);
   }
-
-  // `poison` is the sum of zero times every value, which is zero unless one is NaN or infinite.
-  // Reading the lanes of its square, and not its own, lets the compiler keep it in registers.
-  static GFNN_INLINE bool is_clean(const R& poison) { return poison.times(poison).total() == 0; }
 };
 
 template <class T, int Bytes, bool Packs>

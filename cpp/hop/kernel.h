@@ -21,12 +21,21 @@ struct Wanted {
   int furthest;
 };
 
+// Where a rectangular hop writes: the panel `next`, or some columns of a matrix of the same type.
+struct Outlet {
+  char* data;
+  int64_t row_stride;  // In bytes.
+  const int32_t*
+      order;     // The row here of each row of the plan, or null if they are numbered alike.
+  bool* finite;  // Cleared if a value is not. Threads may share it.
+};
+
 // One hop. With A the plan's matrix, and products of vectors taken row by row,
 //
 //   next = (identity + slope * diagonal) * current + slope * sum_scale * (A current)
 //          + previous * (what next held).
 //
-// A rectangular matrix has no diagonal, and its hop has only the term in A.
+// A rectangular matrix has no diagonal, and its hop has only the term in A, which goes to `outlet`.
 struct Hop {
   double identity, slope, previous;
   const double *diagonal, *sum_scale;
@@ -37,6 +46,7 @@ struct Hop {
   int collector_count;
   Wanted wanted;  // A tiled plan skips the others. A plan in rows is handed only these.
   int lookahead;  // An edge's source is prefetched this many edges early, or never if it is 0.
+  Outlet outlet;
 };
 
 // The edges of a plan in rows. Here and in a tile, the weights have the panel's type.

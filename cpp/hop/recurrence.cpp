@@ -74,8 +74,12 @@ bool Recurrence::apply(const Matrix& x, const std::vector<Matrix>& outputs, cons
     for (size_t term = 0; term <= steps.size(); ++term) {
       const size_t later_hops = steps.size() - term;
       const Wanted wanted{later_hops < radius ? distances : nullptr, static_cast<int>(later_hops)};
-      if (term > 0) terms_.advance(steps[term - 1], collectors(term), wanted, team);
-      if (!store_complete(term, outputs, positions, team) && checks_finite) return false;
+      if (term > 0 && !rows && outputs.size() == 1 && terms_.can_advance_into(outputs[0])) {
+        if (!terms_.advance_into(steps[term - 1], outputs[0], team) && checks_finite) return false;
+      } else {
+        if (term > 0) terms_.advance(steps[term - 1], collectors(term), wanted, team);
+        if (!store_complete(term, outputs, positions, team) && checks_finite) return false;
+      }
       if (reports_progress) {
         const double share_of_panel = (term + 1.0) / (steps.size() + 1);
         team.progress = (first + terms_.columns() * share_of_panel) / x.columns;

@@ -54,6 +54,25 @@ bool Terms::load(const Matrix& x, int64_t first_column, Team& team) {
 
 void Terms::advance(const Step& step, const std::vector<Collector>& collectors, Wanted wanted,
                     Team& team) {
+  run_hop(step, collectors, wanted, {other_, row_bytes_, nullptr, nullptr}, team);
+  std::swap(current_, other_);
+}
+
+bool Terms::can_advance_into(const Matrix& out) const {
+  const int item_bytes = format_.item_bytes;
+  return !op_.diagonal && out.cell_bytes == item_bytes && out.column_stride == item_bytes &&
+         columns_ * item_bytes == row_bytes_;
+}
+
+bool Terms::advance_into(const Step& step, const Matrix& out, Team& team) {
+  char* first = out.data + first_column_ * out.column_stride;
+  return run_hop(step, {}, Wanted{}, {first, out.row_stride, op_.plan->order(), nullptr}, team);
+}
+
+bool Terms::run_hop(const Step& step, const std::vector<Collector>& collectors, Wanted wanted,
+                    Outlet outlet, Team& team) const {
+  bool finite = true;
+  outlet.finite = &finite;
   const PlanShape& shape = op_.plan->shape();
   const int64_t sources =
       shape.tiled() ? std::min<int64_t>(shape.zone_nodes, shape.columns) : shape.columns;
@@ -68,9 +87,10 @@ void Terms::advance(const Step& step, const std::vector<Collector>& collectors, 
                 collectors.data(),
                 static_cast<int>(collectors.size()),
                 wanted,
-                lookahead_for(sources, row_bytes_, format_.cache_bytes)};
+                lookahead_for(sources, row_bytes_, format_.cache_bytes),
+                outlet};
   shape.tiled() ? hop_in_tiles(hop, team) : hop_in_rows(hop, team);
-  std::swap(current_, other_);
+  return finite;
 }
 
 void Terms::hop_in_rows(const Hop& hop, Team& team) const {

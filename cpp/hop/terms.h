@@ -58,6 +58,11 @@ class Terms {
   // The rows that are not wanted are left with any value.
   void advance(const Step& step, const std::vector<Collector>& collectors, Wanted wanted,
                Team& team);
+  // Whether `advance_into` can write the loaded columns of this matrix as they lie.
+  bool can_advance_into(const Matrix& out) const;
+  // Takes a rectangular operator's step and stores it, with no panel between. Returns whether every
+  // value was finite.
+  bool advance_into(const Step& step, const Matrix& out, Team& team);
   // Writes a panel to the loaded columns of `out`, whose row i is panel row positions[i], or row i
   // without positions. Returns whether every value was finite.
   bool store(char* panel, const Matrix& out, const int32_t* positions, Team& team) const;
@@ -68,6 +73,9 @@ class Terms {
   const Kernel& kernel() const { return kernel_; }
 
  private:
+  // Returns false if a value that went to the outlet is not finite.
+  bool run_hop(const Step& step, const std::vector<Collector>& collectors, Wanted wanted,
+               Outlet outlet, Team& team) const;
   void hop_in_rows(const Hop& hop, Team& team) const;
   void hop_in_tiles(const Hop& hop, Team& team) const;
   bool transfer(decltype(Kernel::pack) move, char* panel, const Matrix& matrix,

@@ -69,8 +69,14 @@ class EdgeFacts(Protocol):
     def is_local(self) -> bool: ...
 
 
-def choose_layout(edges: EdgeFacts, item_bytes: int, columns: int, hops: int) -> Layout:
-    """The fastest layout for a job, counting the time to build its plan."""
+def choose_layout(
+    edges: EdgeFacts, item_bytes: int, columns: int, hops: int, is_product: bool = False
+) -> Layout:
+    """The fastest layout for a job, counting the time to build its plan.
+
+    A job that `is_product` takes one hop of a rectangular operator. In rows it writes straight to
+    its result, whereas tiles need a panel for their sums, which only long segments repay.
+    """
     job_bytes = max(columns, 1) * item_bytes
     # Where gathers hit the cache anyway, the widest panels save passes over the edges.
     widest = Layout(item_bytes, _native.padded_row_bytes(min(job_bytes, _native.WIDEST_ROW_BYTES)))
@@ -82,16 +88,18 @@ def choose_layout(edges: EdgeFacts, item_bytes: int, columns: int, hops: int) ->
         return Layout(item_bytes, row_bytes)
     if edges.is_local:
         return widest
-    return Layout(item_bytes, row_bytes, renumbered=True, zone_nodes=_zone_nodes(edges, row_bytes))
+    least = _GOOD_EDGES_PER_SEGMENT if is_product else _LEAST_EDGES_PER_SEGMENT
+    zone_nodes = _zone_nodes(edges, row_bytes, least)
+    return Layout(item_bytes, row_bytes, renumbered=True, zone_nodes=zone_nodes)
 
 
-def _zone_nodes(edges: EdgeFacts, row_bytes: int) -> int:
+def _zone_nodes(edges: EdgeFacts, row_bytes: int, least_edges_per_segment: int) -> int:
     """The size of a tiled plan's zones, or 0 where a plan in rows is faster."""
     own, shared = cache_sizes()
     mean_degree = edges.entries / max(edges.nodes, 1)
     largest = min(max(own, _SHARE_OF_LAST_CACHE * shared) // row_bytes, _native.MOST_ZONE_NODES)
     fewest_zones = math.ceil(edges.sources / largest)
-    if mean_degree / fewest_zones < _LEAST_EDGES_PER_SEGMENT:
+    if mean_degree / fewest_zones < least_edges_per_segment:
         return 0
     most_zones = math.ceil(edges.sources * row_bytes / own)  # Smaller zones would be no nearer.
     zones = max(min(int(mean_degree / _GOOD_EDGES_PER_SEGMENT), most_zones), fewest_zones)

@@ -38,6 +38,7 @@ class RectangularOperator:
             return RectangularOperator(edges, self._column, scales)
         # A panel could not hold the features divided by such scales, so the weights are divided.
         indptr, indices, weights = edges.adjacency
+        assert weights is not None  # Counts of edges are never so large.
         shares = np.maximum(weights / scales.values[indices], np.finfo(FLOAT64).tiny)
         own = Direction.of(Adjacency(indptr, indices, shares))
         return RectangularOperator(TwoSidedEdges(own, None, edges.sources), self._column)
@@ -56,7 +57,7 @@ class RectangularOperator:
     def prepare(self, columns: int, dtype: np.dtype[Any], threads: int | None = None) -> Prepared:
         """Decide once how to multiply features of this width and type. `threads` is a cap."""
         working = result_type(dtype)
-        layout = choose_layout(self.edges, working.itemsize, columns, hops=1)
+        layout = choose_layout(self.edges, working.itemsize, columns, hops=1, is_product=True)
         return Prepared(self, _PRODUCT, working, layout, columns, threads)
 
     def hop_vectors_for(self, layout: Layout, threads: int | None) -> HopVectors:

@@ -116,7 +116,8 @@ def _follow_table(
 ) -> list[Any]:
     graph, nodes, has_own_ids = request.graph, request.graph.id_index, False
     start, *others = {path[0].start for path in request.paths}
-    if not others and len(x) != graph.num_nodes:
+    is_whole = len(x) == graph.num_nodes != type_counts(graph)[start]
+    if not (others or is_whole):
         ids = TypeIds.of(graph, start)
         nodes = ids.index_for(x, "x", graph)
         has_own_ids = nodes is ids.own

@@ -68,7 +68,7 @@ class PathJob(Job):
             self._read_only(graph.nodes_of(start))
 
         steps = dict.fromkeys(step for path in paths for step in path)
-        operators = {step: _operator(request, step, len(steps)) for step in steps}
+        operators = {step: _operator(request, step) for step in steps}
         first = tree_of([[operators[step] for step in path] for path in paths])
         if rows is not None:
             most_entries = partial(self.most_entries_to_cut, parts=sum(map(len, paths)))
@@ -97,9 +97,7 @@ class PathJob(Job):
         return out
 
 
-def _operator(request: PathRequest, step: Step, steps: int) -> RectangularOperator:
-    """What sorting a relation leaves in memory stays there, so the steps share the bound."""
-    memory = request.memory and request.memory // steps
+def _operator(request: PathRequest, step: Step) -> RectangularOperator:
     if request.transposed:
-        return mean_operator(request.graph, step.reversed(), memory).transposed
-    return mean_operator(request.graph, step, memory)
+        return mean_operator(request.graph, step.reversed(), request.memory).transposed
+    return mean_operator(request.graph, step, request.memory)

@@ -47,6 +47,19 @@ def test_the_choice(edges, item_bytes, columns, hops, expected):
 
 
 @pytest.mark.parametrize(
+    ("rows", "sources", "degree", "expected"),
+    [
+        pytest.param(10**6, 8192, 5, Layout(4, 128), id="only the sources need fit the cache"),
+        pytest.param(1000, 10**5, 500, Layout(4, 128, True, 7693), id="zones cut the sources"),
+        pytest.param(10**5, 10**5, 40, Layout(4, 128, True), id="short segments"),
+    ],
+)
+def test_the_choice_for_a_rectangle(rows, sources, degree, expected):
+    edges = SimpleNamespace(nodes=rows, sources=sources, entries=rows * degree, is_local=False)
+    assert choose_layout(edges, 4, 128, 1, is_product=True) == expected
+
+
+@pytest.mark.parametrize(
     ("caches", "zone_nodes"),
     [((MB // 2, 16 * MB), 29_121), ((2 * MB, 300 * MB), 58_242), ((MB // 4, 4 * MB), 0)],
 )

@@ -19,6 +19,7 @@ from gfnn_fast._engine import rectangular, relations
 from gfnn_fast._support.resources import parse_size
 from gfnn_fast.graph.steps import Step
 from gfnn_fast.propagation import job
+from tests.oracles import random_graph
 from tests.typed_graphs import BY, CITES, RELATIONS, oracle, random_paths, typed_graph
 
 GRAPH, MATRICES = typed_graph({"paper": 300, "author": 170, "venue": 9}, seed=0)
@@ -117,6 +118,22 @@ def test_plain_and_two_sided_graphs():
     sides = Graph.from_scipy(np.array([[1, 0, 3], [1, 0, 1]]), bipartite=True)
     assert propagate_along(sides, [4, 8], ["left", "right"]).tolist() == [6, 0, 5]
     assert propagate_along(sides, [4, 1, 8], ["right", "left"]).tolist() == [7, 6]
+
+
+def test_a_plain_graph_in_a_file(tmp_path):
+    random_graph(20_000, 100_000, 0, weighted=True).save(tmp_path / "plain.graph")
+    graph = Graph.open(tmp_path / "plain.graph")
+    x = np.random.default_rng(0).standard_normal((20_000, 40), np.float32)
+    sums = np.where(graph.degrees > 0, graph.degrees, 1)[:, None]
+    assert_close(propagate_along(graph, x, ["node"] * 2), graph.to_scipy() @ x / sums, np.float32)
+
+
+@pytest.mark.parametrize("columns", [32, 33])
+def test_a_sum_that_overflows_is_refused(columns):
+    graph, x = Graph.from_scipy({BY: np.ones((2, 1))}), np.ones((2, columns), np.float32)
+    x[:, -1] = 3e38
+    with pytest.raises(ValueError, match="overflow float32"):
+        propagate_along(graph, x, ["paper", "author"])
 
 
 def test_weights_of_any_size():

@@ -96,10 +96,12 @@ def test_free_memory_changes_no_bit(monkeypatch, memory):
     assert len(widths) >= 2
 
 
-PEAK = """
+STATUS = """
 import re, sys, numpy as np, gfnn_fast as gf
 def status(name):
     return 1024 * int(re.search(name + r":\\s+(\\d+)", open("/proc/self/status").read())[1])
+"""
+PEAK = """
 nodes, degree, weighted, norm, memory, rows = eval(sys.argv[1])
 rng = np.random.default_rng(0)
 ends = rng.integers(0, nodes, (2, int(nodes * degree) // 2))
@@ -116,10 +118,27 @@ print(status("VmHWM") - before)
 """
 
 
-def growth(*job):
+PEAK_ALONG = """
+import scipy.sparse as sp
+memory, rows = eval(sys.argv[1])
+ends = np.random.default_rng(0).integers(0, [[300_000], [100_000]], (2, 1_000_000))
+graph = gf.Graph.from_scipy({("a", "to", "b"): sp.coo_array((np.ones(10**6), tuple(ends)))})
+x, paths = np.broadcast_to(np.float32(1), (100_000, 70)), [list("bab"), list("babab")]
+out, rows = list(np.ones((2, rows or len(x), 70), np.float32)), rows and np.arange(rows)
+gf.propagate_along(graph, x[:, :0], paths, memory=memory)  # Sorts the relation.
+open("/proc/self/clear_refs", "w").write("5")
+before = status("VmRSS")
+gf.propagate_along(graph, x, paths, rows=rows, out=out, memory=memory, threads=2)
+print(status("VmHWM") - before)
+"""
+
+
+def growth(*job, code=PEAK):
     # With this, freed memory goes back to the system, so a later allocation shows as growth.
     environment = os.environ | {"MALLOC_MMAP_THRESHOLD_": "65536"}
-    return int(subprocess.check_output([sys.executable, "-c", PEAK, repr(job)], env=environment))
+    return int(
+        subprocess.check_output([sys.executable, "-c", STATUS + code, repr(job)], env=environment)
+    )
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="reads the peak from /proc")
@@ -139,6 +158,12 @@ def test_the_process_grows_by_no_more_than_the_bound(nodes, degree, weighted, no
 @pytest.mark.skipif(not psutil.LINUX, reason="reads the peak from /proc")
 def test_a_few_rows_of_a_large_graph_take_nothing_of_its_size():
     assert growth(8_000_000, 0.2, False, "sym", 12e6, 40_000) <= 12e6
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="reads the peak from /proc")
+@pytest.mark.parametrize(("bound", "rows"), [(25e6, None), (150e6, None), (60e6, 100)])
+def test_the_values_on_a_path_keep_to_the_bound(bound, rows):
+    assert 0.3 * bound < growth(bound, rows, code=PEAK_ALONG) <= bound
 
 
 def test_a_result_too_large_for_the_machine_is_refused(monkeypatch):
