@@ -125,7 +125,7 @@ ends = np.random.default_rng(0).integers(0, [[300_000], [100_000]], (2, 1_000_00
 graph = gf.Graph.from_scipy({("a", "to", "b"): sp.coo_array((np.ones(10**6), tuple(ends)))})
 x, paths = np.broadcast_to(np.float32(1), (100_000, 70)), [list("bab"), list("babab")]
 out, rows = list(np.ones((2, rows or len(x), 70), np.float32)), rows and np.arange(rows)
-gf.propagate_along(graph, x[:, :0], paths, memory=memory)  # Sorts the relation.
+gf.propagate_along(graph, x[:, :0], paths)  # Sorts the relation, which then belongs to the graph.
 open("/proc/self/clear_refs", "w").write("5")
 before = status("VmRSS")
 gf.propagate_along(graph, x, paths, rows=rows, out=out, memory=memory, threads=2)
