@@ -47,6 +47,8 @@ class Schema:
     unused_edge_columns: tuple[str, ...] = ()
     had_weights: bool = False  # Whether weights were read from the files, even if all were 1.
     weights_were_chosen: bool = False  # Whether the user named a weight column, or asked for none.
+    # For each relation that has a list of its own, the column of its weights, or "" without any.
+    weight_columns: dict[str, str] = field(default_factory=dict)
     array_widths: dict[str, int] = field(default_factory=dict)  # Of each type's own feature array.
     id_owners: tuple[str, ...] = ()  # The role and the type of the table for each `id_column`.
     files: tuple[str, ...] = ()
@@ -75,7 +77,7 @@ class Schema:
         """What reading for prediction needs. The notes go, as they may name files and nodes."""
         kept = (
             *("format", "direction", "opposites", "sides", "edge_columns", "class_names"),
-            *("had_weights", "array_widths", "id_owners"),
+            *("had_weights", "weight_columns", "array_widths", "id_owners"),
         )
         options = replace(self.options, time_column=None, group_column=None, parts=None)
         return Schema(**{name: getattr(self, name) for name in kept}, options=options)

@@ -36,6 +36,7 @@ class EdgeValues:
     kind: str  # "numbers", "dates" or "categories".
     per_day: int = 0  # Where dates are numbers such as Unix times, how many of those make a day.
     day_first: bool | None = None
+    is_blank: bool = False  # Whether its first rows are all gaps, and so show no kind.
 
 
 @dataclass(frozen=True)

@@ -202,3 +202,32 @@ def test_the_attributes_of_graph_formats(tmp_path, suffix):
     assert found == [("to", "a", "b", -1.5, "wry"), ("to", "b", "c", None, "calm")]
     found = listed_rows(read_graph(path, relation_column="tone"))
     assert found == [("calm", "b", "c"), ("wry", "a", "b")]
+
+
+@pytest.mark.parametrize("option", ["edge_columns", "weight_column"])
+def test_the_decimal_mark_holds_for_cells_after_the_first_rows(write, option):
+    path = with_column(write, "x", ["1"] * 40_000 + ["1,5", "1.250"], ";")
+    with asks("data row 40,001", "decimal=','"):
+        read_graph(path, **{option: "x"})
+    graph = read_graph(path, decimal=",", **{option: "x"})
+    found = values(graph) if option == "edge_columns" else [*weights(graph).values()]
+    assert found[-3:] == [1, 1.5, 1250]
+
+
+def test_a_late_unix_time_in_another_unit_is_refused(write):
+    path = with_column(write, "time", ["864000000"] * 40_000 + ["86400", "864000000000"])
+    with asks("data row 40,002", "another unit"):
+        read_graph(path, edge_columns="time")
+
+
+@pytest.mark.parametrize("rows", ["", "0,1,\n"])
+@pytest.mark.parametrize(
+    ("cell", "kind", "value"), [("1970-01-03", "dates", 2), ("a", "categories", "a")]
+)
+def test_a_blank_column_takes_the_kind_of_other_tables(write, rows, cell, kind, value):
+    tables = {
+        ("a", "blank", "b"): write("blank.csv", "source,target,X\n" + rows),
+        ("a", "full", "b"): with_column(write, "x", [cell]),
+    }
+    graph = read_graph(tables, edge_columns="x")
+    assert (kinds(graph), values(graph)) == ({"X": kind}, [None] * bool(rows) + [value])

@@ -404,3 +404,42 @@ def test_the_relations_of_sif(write):
     path = write("g.sif", "a pp b c\nb pd c\nd\n")
     assert listed_rows(read_graph(path)) == [("pd", "b", "c"), ("pp", "a", "b"), ("pp", "a", "c")]
     assert weights(read_graph(path, relation="pd")) == {("b", "c"): 1}
+
+
+def test_like_holds_each_relation_to_its_weights():
+    by = pd.DataFrame({"paper": [0], "author": [0], "weight": [2]})
+    bare, cites = pd.DataFrame({"paper": [0], "venue": [0]}), pd.DataFrame({"from": [0], "to": [1]})
+    tables = {BY: by, IN: bare.assign(weight=3), CITES: cites}
+    like = Schema.from_dict(read_graph(tables).reading.without_details().to_dict())
+
+    def found(changes, **options):
+        return sorted(weights(read_graph(tables | changes, like=like, **options)).values())
+
+    with asks("paper:in:venue", "lacks the weights", "'weight'", "unweighted=True"):
+        found({IN: bare})
+    assert found({IN: bare}, unweighted=True) == [1, 1, 1]
+    assert found({IN: bare.assign(n=5)}, weight_column="n") == [1, 2, 5]
+    assert found({IN: sp.csr_array([[4], [0]])}) == [1, 2, 4]
+    assert found({CITES: cites.assign(weight=9)}) == [1, 2, 3]
+    assert found({CITES: cites.assign(weight=9)}, weight_column="weight") == [2, 3, 9]
+
+
+@pytest.mark.parametrize(
+    ("types", "header"),
+    [
+        (("people", "companies"), ("person_id", "company_id")),
+        (("addresses", "branches"), ("addressId", "branchId")),
+        (("category", "movie"), ("categories", "movies")),
+    ],
+)
+def test_a_type_is_found_in_the_singular_and_the_plural(types, header):
+    frame = pd.DataFrame({header[1]: [7], header[0]: [3]})
+    graph = read_graph({(types[0], "at", types[1]): frame})
+    assert listed_rows(graph) == [("at", f"{types[0]}:3", f"{types[1]}:7")]
+
+
+def test_words_show_that_the_ends_of_a_table_are_swapped(write):
+    turned, venues = write("pa.txt", "ann p0\nbo p1\nann p2\n"), write("pv.txt", "p0 4\np1 4\n")
+    with asks("pa.txt", "'p0'", "author:by:paper"):
+        read_graph({BY: turned, IN: venues}, header=False)
+    assert len(read_graph({BY[::-1]: turned, IN: venues}, header=False).nodes_of("paper")) == 3

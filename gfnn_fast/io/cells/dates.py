@@ -31,6 +31,8 @@ _MOMENT = (
 )
 _EPOCH, _CLOCKS_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1900, 1, 1, tzinfo=UTC)
 SECONDS_PER_DAY = 86_400
+UNIX_UNITS = SECONDS_PER_DAY, 1000 * SECONDS_PER_DAY  # How many of each make a day.
+_UNIX_DAYS = 7_305, 47_482  # Numbers pass for Unix times from 1990 to 2100.
 
 
 def read_days(table: Table, name: str, day_first: bool | None) -> Numbers:
@@ -85,3 +87,8 @@ def _days(text: str, forms: Sequence[str], start: datetime) -> float:
             moment = datetime.strptime(text, form) if text else start
             return (moment.replace(tzinfo=moment.tzinfo or UTC) - start) / timedelta(days=1)
     return np.nan
+
+
+def are_unix_times(values: NDArray[np.float64], per_day: int) -> NDArray[np.bool_]:
+    first, last = _UNIX_DAYS
+    return (per_day * first <= values) & (values < per_day * last)

@@ -30,7 +30,10 @@ _SAMPLE_CELLS, _SAMPLE_ROWS = 100_000, 1000
 def decimal_marks(
     table: Table, layout: Layout, options: Options, names: Iterable[str] | None = None
 ) -> dict[str, str]:
-    """A column's own cells decide. Otherwise the user's word does, or else the other columns do."""
+    """A column's own cells decide. Otherwise the user's word does, or else the other columns do.
+
+    With `names`, the table has only the first rows, and a later cell may be the first with a mark.
+    """
     texts = {name: cells for name, cells in table.columns.items() if _holds_text(cells)}
     usual = options.decimal or _usual_mark(list(texts.values()), layout.delimiter)
     marks = {}
@@ -39,6 +42,8 @@ def decimal_marks(
         if _has_letter(own, b",") or (usual in (",", "?") and _has_letter(own, b".")):
             marked = own.filter(matches(own, "(?s).*[.,].*"))
             marks[name] = _shown_mark(bare(marked), alone=False) or usual or "?"
+        elif usual == "," and names is not None:
+            marks[name] = usual
     return {name: mark for name, mark in marks.items() if mark != "."}
 
 

@@ -9,16 +9,13 @@ import numpy as np
 from gfnn_fast._support.text import listed
 from gfnn_fast.graph import Graph
 from gfnn_fast.io.cells.column import Cells
-from gfnn_fast.io.cells.dates import SECONDS_PER_DAY
+from gfnn_fast.io.cells.dates import UNIX_UNITS, are_unix_times
 from gfnn_fast.io.cells.numbers import numbers_of
 from gfnn_fast.io.cells.table import Table, key
 from gfnn_fast.io.errors import DataError
 from gfnn_fast.io.infer import categories, cells, names
 from gfnn_fast.io.infer.request import Request
 from gfnn_fast.schema import EdgeValues, Schema, named
-
-_UNIX_DAYS = 7_305, 47_482  # Numbers pass for Unix times from 1990 to 2100.
-_PER_DAY = SECONDS_PER_DAY, 1000 * SECONDS_PER_DAY
 
 
 def chosen(table: Table, request: Request, spared: Collection[str | None]) -> dict[str, str]:
@@ -47,7 +44,9 @@ def described(table: Table, kept: dict[str, str], request: Request) -> tuple[Edg
     for name, column in kept.items():
         own = table.columns[column]
         kind = _earlier(request).get(name) or ("categories" if column in declared else "")
-        one = EdgeValues(name, column, kind or _kind(column, own))
+        values, unreadable = numbers_of(own)
+        is_blank = bool(np.isnan(values).all() and not unreadable.any())
+        one = EdgeValues(name, column, kind or _kind(column, own), is_blank=is_blank)
         if one.kind == "dates" and not (per_day := _per_day(own)):
             one = replace(one, day_first=cells.day_first(own, request.options))
         elif one.kind == "dates":
@@ -101,7 +100,7 @@ def refuse_place(table: Table, wanted: str, option: str) -> None:
 
 
 def _earlier(request: Request) -> dict[str, str]:
-    return request.earlier.edge_columns if request.earlier else {}
+    return (request.earlier.edge_columns if request.earlier else {}) | request.edge_kinds
 
 
 def _kind(name: str, own: Cells) -> str:
@@ -117,5 +116,4 @@ def _per_day(own: Cells) -> int:
     values = numbers_of(own).values
     if not (values := values[~np.isnan(values)]).size:
         return 0
-    first, last = _UNIX_DAYS
-    return next((n for n in _PER_DAY if n * first <= values.min() and values.max() < n * last), 0)
+    return next((per_day for per_day in UNIX_UNITS if are_unix_times(values, per_day).all()), 0)

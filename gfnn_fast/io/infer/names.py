@@ -46,6 +46,9 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?=Id\b)", " ", name).lower())
 
 
+_PLURALS = ("s$", ""), ("ies$", "y"), ("(s|x|ch|sh)es$", r"\1"), ("^people$", "person")
+
+
 def is_index(name: str) -> bool:
     """Whether the column merely numbers the rows, as those that pandas writes do."""
     return is_unnamed(name) or key(name) in ("index", "idx", "level0", "edgeid")
@@ -84,7 +87,12 @@ def noun(name: str) -> str:
 def names_type(name: str, node_type: str, loosely: bool = False) -> bool:
     """It is so for "paperId" and the type "papers", and `loosely` also for "cited_paper"."""
     spellings = {key(noun(name)), key(name).removesuffix("id"), *(words(name) if loosely else ())}
-    return key(node_type).removesuffix("s") in {one.removesuffix("s") for one in spellings}
+    return any(_singulars(key(node_type)) & _singulars(one) for one in spellings)
+
+
+def _singulars(word: str) -> set[str]:
+    """The word and what it may be the plural of: "company" for "companies", "box" for "boxes"."""
+    return {word, *(re.sub(plural, singular, word) for plural, singular in _PLURALS)}
 
 
 def is_time(name: str) -> bool:

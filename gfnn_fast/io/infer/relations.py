@@ -52,11 +52,17 @@ def _of_tables(schema: Schema, files: Files, request: Request) -> Schema:
         for one in files.relations
     ]
     requests = _with_own_columns(tables, _with_own_layouts(tables, requests))
+    requests = list(map(_with_earlier_weights, requests))
     types = types_in([*files.relations])
     each = [
         _of_relation(*one, types, request.options) for one in zip(tables, requests, strict=True)
     ]
     kinds = _kinds(each, tables, request)
+    for place, one in enumerate(each):  # A blank column takes the kind that other tables show.
+        if any(kinds[edge_values.spelled_as(n, kinds)] != k for n, k in one.edge_columns.items()):
+            own = replace(requests[place], edge_kinds=kinds)
+            del tables[place].steps["links"]  # They were read with the other kind.
+            each[place] = _of_relation(tables[place], own, types, request.options)
     earlier = [name for name in (request.earlier or schema).sides if name in types]
     schema = replace(
         edge_values.recorded(schema, kinds),
@@ -64,6 +70,7 @@ def _of_tables(schema: Schema, files: Files, request: Request) -> Schema:
         sides=tuple(dict.fromkeys([*earlier, *types])) if types[1:] else (),
         of_relations=tuple(each),
         had_weights=any(one.had_weights for one in each),
+        weight_columns=_weight_columns(files.relations, each),
         unused_edge_columns=_distinct(one.unused_edge_columns for one in each),
         files=_distinct(one.files for one in each),
     )
@@ -97,8 +104,43 @@ def _of_relation(files: Files, request: Request, types: tuple[str, ...], whole: 
             doubt.problem, _for_all_tables(doubt, whole), doubt.remedy or "mend the file"
         ) from None
     _check_headers(files.edges.name, schema.edges.ends, request.relation, types)
+    _require_earlier_weights(files.edges.name, schema, request)
     weights = schema.options.weight_column
     return schema.noting(f"the weights are in column {weights!r}") if weights else schema
+
+
+def _weight_columns(relations: Iterable[Relation], each: list[Schema]) -> dict[str, str]:
+    """A matrix has no entry, as it can neither lose a column of weights nor gain one."""
+    return {
+        written(relation): "" if one.options.unweighted else one.options.weight_column or ""
+        for relation, one in zip(relations, each, strict=True)
+        if one.options.unweighted or one.options.weight_column
+    }
+
+
+def _earlier_weights(request: Request) -> str | None:
+    """The column of the relation's weights in an earlier reading: "" for none, None if unknown."""
+    assert request.relation is not None
+    columns = request.earlier.weight_columns if request.earlier else {}
+    return columns.get(written(request.relation))
+
+
+def _with_earlier_weights(request: Request) -> Request:
+    """A relation that had no weights gets none now, unless the user says so."""
+    is_said = request.given.keys() & {"weight_column", "unweighted"}
+    if is_said or _earlier_weights(request) != "":
+        return request
+    return request.with_options(weight_column=None, unweighted=True)
+
+
+def _require_earlier_weights(source: str, schema: Schema, request: Request) -> None:
+    column = _earlier_weights(request)
+    if column and schema.options.unweighted and not request.options.unweighted:
+        raise Doubt(
+            f"{source} lacks the weights that its relation had before, in the column {column!r}",
+            [{"unweighted": True}],
+            f"add that column, or name another with {named('weight_column')}",
+        )
 
 
 def _for_all_tables(doubt: Doubt, whole: Options) -> Iterator[dict[str, Any]]:
@@ -207,14 +249,16 @@ def _may_be_absent(option: str, request: Request) -> bool:
 def _kinds(each: list[Schema], tables: list[Files], request: Request) -> dict[str, str]:
     """The kind of each edge column, which goes by its spelling in the first table that has it."""
     kinds: dict[str, str] = {}
+    shown: dict[str, str] = {}
     for schema, files in zip(each, tables, strict=True):
+        blank = {one.name for one in schema.edges.values if one.is_blank}
         for name, kind in schema.edge_columns.items():
-            before = kinds.setdefault(edge_values.spelled_as(name, kinds), kind)
-            if before != kind:
+            kinds.setdefault(spelling := edge_values.spelled_as(name, kinds), kind)
+            if name not in blank and (before := shown.setdefault(spelling, kind)) != kind:
                 problem = f"has {kind} in the column {name!r}, where another table has {before}"
                 choice = {"categories": [*(request.options.categories or ()), name]}
                 raise Doubt(f"{files.edges.name} {problem}", [choice], "rename one of them")
-    return kinds
+    return kinds | shown
 
 
 def _distinct(each: Iterable[Iterable[str]]) -> tuple[str, ...]:

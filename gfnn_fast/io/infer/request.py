@@ -1,6 +1,6 @@
 """What the user asked for: some options, and an earlier schema whose choices hold otherwise."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gfnn_fast.graph import Graph
@@ -17,6 +17,7 @@ class Request:
     earlier: Schema | None = None
     encoding: Encoding | None = None  # That of the earlier reading, or of a model.
     relation: Relation | None = None  # The one whose table is being read.
+    edge_kinds: dict[str, str] = field(default_factory=dict)  # As the other tables show them.
 
     @classmethod
     def of(cls, like: Schema | Encoding | None, passed: dict[str, Any]) -> "Request":

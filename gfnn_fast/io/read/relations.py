@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from gfnn_fast._support.text import listed
-from gfnn_fast.graph.types import Relation, types_in
+from gfnn_fast.graph.types import Relation, types_in, written
 from gfnn_fast.io.cells.column import Array
 from gfnn_fast.io.cells.ids import chained, find, is_new
 from gfnn_fast.io.errors import DataError, Doubt, either
@@ -27,6 +27,9 @@ def joined(files: Files, tables: dict[Relation, Links], schema: Schema) -> Links
         own[source].append(links.sides[0])
         own[target].append(links.sides[-1])
     sides = {name: _united(name, each, schema) for name, each in own.items()}
+
+    for relation, links in tables.items():
+        _refuse_turned(relation, links, own)
 
     edges = {}
     notes = [one for name in own for one in _on_strangers(name, own[name], sides[name], files)]
@@ -100,6 +103,31 @@ def first_of(fitting: list[int], source: str, schema: Schema) -> int:
         problem = f"{source} may count the {doubtful[0]} file's rows from 0 or from 1"
         raise Doubt(problem, either("count_from", 0, 1))
     return fitting[0]
+
+
+def _refuse_turned(relation: Relation, links: Links, own: dict[str, list[Side]]) -> None:
+    """Words that other tables have only for the other end's type show that the ends are swapped.
+
+    Numbers show nothing, as types share those by chance.
+    """
+    if relation[0] == relation[2]:
+        return
+
+    def share(side: Side, name: str) -> float:
+        others = [one.ids for one in own[name] if one.source != side.source]
+        words = [ids for ids in others if ids.type == side.ids.type != pa.int64()]
+        if not (words and len(side.ids)):
+            return 0.0
+        return float(np.mean(find(side.ids, chained(*words).unique()) >= 0))
+
+    ends = [*zip(links.sides, relation[::2], relation[::-2], strict=True)]
+    for side, name, other in ends:
+        if share(side, other) > 0.5 and not any(share(*end[:2]) for end in ends):
+            raise DataError(
+                f"{links.source} has {listed(side.ids[:3].to_pylist())} as ids of the type "
+                f"{name!r}, and other tables have such ids for {other!r}; name its relation "
+                f"{written(relation[::-1])}, or head its columns by their types"
+            )
 
 
 def _on_strangers(name: str, each: list[Side], whole: Side, files: Files) -> list[str]:

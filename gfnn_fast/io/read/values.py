@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gfnn_fast._support.scratch import blocks
 from gfnn_fast.graph.edge_table import EdgeColumn
 from gfnn_fast.io.cells.column import Mask, folded
-from gfnn_fast.io.cells.dates import read_days
+from gfnn_fast.io.cells.dates import UNIX_UNITS, are_unix_times, read_days
 from gfnn_fast.io.cells.numbers import one_spelling, read_numbers, require_numbers
 from gfnn_fast.io.cells.table import Table
 from gfnn_fast.io.errors import either
@@ -77,7 +77,12 @@ class Values:
             return days
         choices = [*either("decimal", ".", ","), {"categories": [*self._categories, name]}]
         values = require_numbers(table, name, "mend it", choices)
-        return values / one.per_day if one.per_day else values
+        if not one.per_day:
+            return values
+        for per_day in {*UNIX_UNITS} - {one.per_day}:
+            problem = "is a Unix time in another unit than those of the first rows"
+            table.refuse(name, are_unix_times(values, per_day), problem, "write all in one unit")
+        return values / one.per_day
 
     def _with_names(self, one: EdgeValues, column: EdgeColumn) -> EdgeColumn:
         """The codes become places among the sorted texts, so the order of the rows has no say."""
