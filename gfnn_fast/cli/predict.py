@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import numpy as np
 import typer
 
 from gfnn_fast._support.scratch import blocks
@@ -55,10 +54,11 @@ def predict(
         if probabilities and estimator.task == "regression":
             raise ValueError("the model predicts numbers, which have no probabilities")
         nodes = data.graph.index_of(only) if only else rows_named(rows, data.graph, data)
-        nodes = np.arange(data.graph.num_nodes) if nodes is None else nodes
+        given = input_for(estimator, data, known)
+        nodes = given.usual_nodes if nodes is None else nodes
         if not len(nodes):
             raise ValueError(f"{data.name} has no {f'{rows} rows' if rows else 'nodes'} to predict")
-        found = input_for(estimator, data, known).predict(nodes, estimator.workspace())
+        found = given.predict(nodes, estimator.workspace())
     with text_output(output) as file:
         csv.writer(file).writerows(map(escaped, line) for line in _lines(found, probabilities))
     if output != STANDARD_OUTPUT:

@@ -113,11 +113,10 @@ def beyond_the_merged_graph(scene: Scene, nodes: Array, judges: Array) -> dict[s
     """
     assert scene.labels is not None
     choosing = scene.labels.without(judges)
-    paths = Relational()
-    if choosing and not scene.graph.types.is_plain:
-        dealt = KnownLabels.on(scene.graph, choosing.positions, choosing.signal)
-        paths = Relational.of(replace(scene, labels=dealt), (), use_labels=True)
-    values = edge_values(scene, ())[0]  # The weights have been judged already.
+    if not choosing or (scene.graph.types.is_plain and not scene.graph.types.table):
+        return {}
+    dealt = replace(scene, labels=KnownLabels.on(scene.graph, choosing.positions, choosing.signal))
+    paths, values = Relational.of(dealt, (), use_labels=True), edge_values(dealt)
     groups = [one for one in paths.directions if one.hop.path] + [*paths.columns[:1]], paths.labels
     return {
         kind: [_scaled(scene, nodes, [one]) for one in group]
@@ -129,7 +128,7 @@ def beyond_the_merged_graph(scene: Scene, nodes: Array, judges: Array) -> dict[s
 def _own_edges(scene: Scene, along: Along) -> list[tuple[Source, Hop]]:
     """A node's degree, and the summary of those weights."""
     ends: tuple[End, ...] = (along,) if along in ("in", "out") else ("in", "out")
-    return [(source, OWN) for source in (Degrees(), *weight_summary(scene, None, ends))]
+    return [(source, OWN) for source in (Degrees(), *weight_summary(scene, None, [ends]))]
 
 
 def _labels(scene: Scene) -> Labels:

@@ -14,9 +14,8 @@ from gfnn_fast.features.scaling import Affine
 from gfnn_fast.features.source import Channel, Scene
 from gfnn_fast.features.workspace import Array
 from gfnn_fast.graph import Graph
-from gfnn_fast.graph.graph import from_contents
+from gfnn_fast.graph.graph import with_types
 from gfnn_fast.graph.parts import ball
-from gfnn_fast.graph.types import Types
 
 Bank: TypeAlias = dict[Channel, Array]
 
@@ -139,7 +138,3 @@ def cut_out(graph: Graph, nodes: Array) -> Graph:
     inner = graph.subgraph(nodes)
     loops = sp.diags_array(np.maximum(graph.degrees[nodes] - inner.degrees, 0))
     return with_types(Graph.from_scipy(inner.to_scipy() + loops, self_loops="keep"), inner.types)
-
-
-def with_types(graph: Graph, types: Types) -> Graph:
-    return from_contents(graph.contents._replace(types=types))

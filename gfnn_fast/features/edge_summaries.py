@@ -4,27 +4,30 @@ A filter averages over the edges, and so hides all of these.
 """
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from gfnn_fast._support.scratch import blocks
+from gfnn_fast._support.text import listed
 from gfnn_fast.features.directions import Along
-from gfnn_fast.features.scaling import ColumnScaling, inverse
+from gfnn_fast.features.edge_sample import EdgeSample
+from gfnn_fast.features.scaling import inverse
 from gfnn_fast.features.source import Scene, Signal
 from gfnn_fast.features.workspace import Array
 from gfnn_fast.graph import Graph
 from gfnn_fast.graph.edge_table import EdgeColumn
 from gfnn_fast.graph.steps import relation_rows
-from gfnn_fast.graph.types import Relation
-from gfnn_fast.schema import LEAST_NODES
+from gfnn_fast.graph.types import Relation, written
 
 End: TypeAlias = Literal["in", "out"]
 
-_SAMPLE_EDGES = 1 << 18
 _MOST_CATEGORIES = 32
+# New values are unlike those of training if there are so many, and their size is off by this
+# factor or under this share of them has a known category.
+_FEWEST_TELLING, _MOST_DRIFT, _LEAST_KNOWN_SHARE = 20, 20, 0.1
 _LARGEST = 1e30  # Sums of scaled values must stay within float32.
 
 
@@ -82,6 +85,21 @@ class EdgeSummary(Signal):
     def write(self, scene: Scene, out: Array) -> None:
         """Fill in the rows of the nodes that have such edges."""
 
+    def mismatch(self, sample: EdgeSample, column: EdgeColumn | None) -> str:
+        """How some new values are clearly unlike those of training, or ""."""
+        return ""
+
+    def caution(self, graph: Graph) -> str:
+        """What the user should know about these edges in new data, or ""."""
+        column = _column(graph, self.column) if self.column else None
+        sample = EdgeSample.of(graph, self.relation, column)
+        what = f"the column {self.column!r}" if self.column else "the weights"
+        what += f" of {written(self.relation)!r}" if self.relation else " of the edges"
+        if self.column and not sample.values.size:
+            return f"the model reads {what}, which is empty here"
+        problem = self.mismatch(sample, column) if sample.values.size >= _FEWEST_TELLING else ""
+        return problem and f"in {what}, {problem}"
+
     def carried(self, scene: Scene) -> Iterator[Carried]:
         """A graph that lacks the relation or the column has none of these edges."""
         graph = scene.graph
@@ -136,6 +154,14 @@ class EdgeNumbers(EdgeSummary):
     def kind(self) -> str:
         return "dates" if self.are_dates else "numbers"
 
+    def mismatch(self, sample: EdgeSample, column: EdgeColumn | None) -> str:
+        """Ages grow with a graph, so they may have any size."""
+        usual, unit = sample.scale()
+        now, before = abs(usual) + unit, abs(self.usual) + self.unit
+        if self.are_dates or max(now / before, before / now) <= _MOST_DRIFT:
+            return ""
+        return f"values are about {now:.2g}, and were {before:.2g} in training; check their unit"
+
     @property
     def width(self) -> int:
         return 5
@@ -170,6 +196,15 @@ class EdgeCategories(EdgeSummary):
     def kind(self) -> str:
         return "categories"
 
+    def mismatch(self, sample: EdgeSample, column: EdgeColumn | None) -> str:
+        assert column is not None
+        is_known = np.isin(column.categories, self.categories)[sample.values.astype(int)]
+        # A full list of categories may have been a small part of those in training too.
+        is_whole = 0 < len(self.categories) < _MOST_CATEGORIES
+        if is_whole and is_known.mean() < _LEAST_KNOWN_SHARE:
+            return f"hardly a cell has a category of training, such as {listed(self.categories, 3)}"
+        return ""
+
     @property
     def width(self) -> int:
         return 2 * (len(self.categories) + 1)
@@ -191,63 +226,32 @@ class EdgeCategories(EdgeSummary):
             np.log1p(counts, out=counts)
 
 
-def summaries(scene: Scene, relation: Relation | None, ends: tuple[End, ...]) -> list[EdgeSummary]:
-    """A fitted source for each of the edges' columns that has something to say there."""
+def summaries(
+    scene: Scene, relation: Relation | None, ways: Sequence[tuple[End, ...]]
+) -> list[EdgeSummary]:
+    """For each column that these edges have, a fitted source for each of the `ways`."""
     table, found = scene.graph.types.table, list[EdgeSummary]()
     for column in table.columns if table else ():
-        nodes, values = _sample(scene, EdgeCounts(relation, ends, column.name))
-        if column.categories and values.size:
-            named = _common_categories(column, nodes, values.astype(int))
-            found.append(EdgeCategories(relation, ends, column.name, named))
-        elif values.size:
-            scale = _usual_and_unit(nodes, values)
-            found.append(EdgeNumbers(relation, ends, column.name, *scale, column.kind == "dates"))
+        sample, name = EdgeSample.of(scene.graph, relation, column), column.name
+        if sample.values.size and column.categories:
+            named = sample.common_categories(column.categories, _MOST_CATEGORIES)
+            found += [EdgeCategories(relation, ends, name, named) for ends in ways]
+        elif sample.values.size:
+            fitted = *sample.scale(), column.kind == "dates"
+            found += [EdgeNumbers(relation, ends, name, *fitted) for ends in ways]
     return found
 
 
 def weight_summary(
-    scene: Scene, relation: Relation | None, ends: tuple[End, ...]
+    scene: Scene, relation: Relation | None, ways: Sequence[tuple[End, ...]]
 ) -> list[EdgeSummary]:
-    """The weights as one more column, if there are any."""
+    """The weights as one more column, unless all are 1."""
     if scene.graph.weights is None:
         return []
-    scale = _usual_and_unit(*_sample(scene, EdgeCounts(relation, ends, None)))
-    return [EdgeNumbers(relation, ends, None, *scale)]
-
-
-def _sample(scene: Scene, edges: EdgeSummary) -> Carried:
-    table = scene.graph.types.table
-    rows = table.sources.size if table and edges.column else scene.graph.indices.size
-    if table and edges.relation:
-        rows = int(np.diff(table.starts)[scene.graph.relations.index(edges.relation)])
-    step = rows // _SAMPLE_EDGES + 1
-    parts = [
-        (nodes[::step].copy(), values[::step].copy()) for nodes, values in edges.carried(scene)
-    ]
-    return Carried(*map(np.concatenate, zip((np.empty(0, int), np.empty(0)), *parts, strict=True)))
-
-
-def _usual_and_unit(nodes: Array, values: Array) -> tuple[float, float]:
-    """The median, and the usual distance from it, as for a column of the nodes.
-
-    A model stores both, so values that only one or two nodes have give neither.
-    """
-    if np.unique(nodes).size < LEAST_NODES:
-        return 0.0, 1.0
-    scaling = ColumnScaling.fit(values[:, None], np.arange(values.size))
-    if scaling.width:
-        return float(scaling.shift[0]), float(1 / scaling.factor[0])
-    usual = float(np.median(values))
-    return usual, abs(usual) or 1.0
-
-
-def _common_categories(column: EdgeColumn, nodes: Array, codes: Array) -> tuple[str, ...]:
-    """Those that the most nodes have. A model stores none that only one or two of them have."""
-    count = len(column.categories)
-    having = np.bincount(np.unique(nodes.astype(np.int64) * count + codes) % count)
-    common = np.flatnonzero(having >= LEAST_NODES).tolist()
-    common.sort(key=lambda code: (-having[code], column.categories[code]))
-    return tuple(column.categories[code] for code in common[:_MOST_CATEGORIES])
+    sample = EdgeSample.of(scene.graph, relation, None, scene.workspace.memory)
+    if relation and (sample.values == 1).all():
+        return []
+    return [EdgeNumbers(relation, ends, None, *sample.scale()) for ends in ways]
 
 
 def _column(graph: Graph, name: str) -> EdgeColumn | None:
@@ -257,15 +261,17 @@ def _column(graph: Graph, name: str) -> EdgeColumn | None:
 def _cells(
     graph: Graph, relation: Relation | None, end: End, column: EdgeColumn
 ) -> Iterator[Carried]:
-    """A date becomes its age, so that a later graph looks like that of training."""
     table = graph.types.table
     assert table is not None
-    rows = table.rows_of(graph.relations.index(relation)) if relation else slice(None)
-    nodes, cells = (table.targets if end == "in" else table.sources)[rows], column.values[rows]
-    for part in blocks(cells.size):
-        values = cells[part] if column.latest is None else column.latest - cells[part]
+    span = table.rows_of(graph.relations.index(relation) if relation else None)
+    for part in blocks(span.stop - span.start):
+        rows = slice(span.start + part.start, span.start + part.stop)
+        nodes, values = (
+            (table.targets if end == "in" else table.sources)[rows],
+            column.measured(rows),
+        )
         is_filled = ~np.isnan(values)
-        yield Carried(nodes[part][is_filled], values[is_filled])
+        yield Carried(nodes[is_filled], values[is_filled])
 
 
 def _weights(

@@ -49,10 +49,6 @@ class Scene:
         has_type = node_type in self.graph.node_types
         return self.graph.nodes_of(node_type) if has_type else np.empty(0, np.int64)
 
-    def types_among(self, nodes: Array) -> set[str]:
-        names, codes = self.graph.node_types, self.graph.types.codes
-        return {names[0]} if codes is None else {names[code] for code in np.unique(codes[nodes])}
-
     def filter(
         self, x: Any, hops: Sequence["Hop"], nodes: Array | None, out: Sequence[Array]
     ) -> None:

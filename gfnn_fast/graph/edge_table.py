@@ -14,7 +14,7 @@ from gfnn_fast._support.scratch import blocks, collected
 from gfnn_fast.graph.building import Merge
 
 _SAMPLE_ROWS = 1 << 20
-_NEARLY_ALL = 0.999  # A few dates such as 9999-12-31 must not pass for the present.
+_BULK, _DAYS_OF_A_YEAR = (0.1, 0.9), 366  # The first are quantiles of the distinct dates.
 
 
 class EdgeColumn(NamedTuple):
@@ -31,10 +31,19 @@ class EdgeColumn(NamedTuple):
 
     @classmethod
     def of_dates(cls, name: str, days: NDArray[np.float64]) -> "EdgeColumn":
-        sample = days[:: days.size // _SAMPLE_ROWS + 1]
-        sample = sample[~np.isnan(sample)]
-        latest = np.quantile(sample, _NEARLY_ALL, method="higher") if sample.size else 0
-        return cls(name, days, latest=float(latest))
+        """The present is the latest date, apart from far ones such as 9999-12-31."""
+        sample = np.unique(days[:: days.size // _SAMPLE_ROWS + 1])
+        if not (sample := sample[~np.isnan(sample)]).size:
+            return cls(name, days, latest=0.0)
+        low, high = np.quantile(sample, _BULK, method="lower")
+        later, far = sample[sample >= high], max(high - low, _DAYS_OF_A_YEAR)
+        limit = later[np.argmax(np.diff(later, append=np.inf) > far)] + far
+        parts = (days[part] for part in blocks(days.size))
+        return cls(name, days, latest=max(float(x[x <= limit].max(initial=high)) for x in parts))
+
+    def measured(self, rows: slice | NDArray[np.integer]) -> NDArray[np.float64]:
+        """A date becomes its age, so that a later graph looks like an earlier one."""
+        return self.values[rows] if self.latest is None else self.latest - self.values[rows]
 
     @property
     def kind(self) -> str:
@@ -64,7 +73,10 @@ class EdgeTable(NamedTuple):
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self.arrays)
 
-    def rows_of(self, relation: int) -> slice:
+    def rows_of(self, relation: int | None) -> slice:
+        """Those of one relation, or of all."""
+        if relation is None:
+            return slice(0, self.sources.size)
         return slice(int(self.starts[relation]), int(self.starts[relation + 1]))
 
     def column(self, name: str) -> EdgeColumn | None:

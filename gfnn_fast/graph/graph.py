@@ -388,6 +388,10 @@ def with_reading(graph: Graph, reading: Schema) -> Graph:
     return from_contents(graph.contents, reading)
 
 
+def with_types(graph: Graph, types: Types) -> Graph:
+    return from_contents(graph.contents._replace(types=types, origin=None), graph.reading)
+
+
 def without_weights(graph: Graph) -> Graph:
     """It shares the edges of both directions, which may be mapped."""
     incoming = outgoing = Direction.of(graph.outgoing.adjacency._replace(weights=None))

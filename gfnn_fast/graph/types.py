@@ -58,6 +58,10 @@ class Types(NamedTuple):
             return np.arange(num_nodes)
         return np.flatnonzero(self.codes == self.names.index(name))
 
+    def names_among(self, nodes: NDArray[np.integer]) -> set[str]:
+        codes = [0] if self.codes is None else np.unique(self.codes[nodes]).tolist()
+        return {self.names[code] for code in codes}
+
     def counts(self, num_nodes: int) -> dict[str, int]:
         """The number of nodes of each type."""
         if self.codes is None:

@@ -186,16 +186,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
         Args:
             data: The training data, or any other with the same features.
-            ids: The ids of the nodes to predict, such as a column of a table. By default, all.
+            ids: The ids of the nodes to predict, such as a column of a table. By default, all; of
+                several tables, those of the types that had labels.
             known: As for `predict`. It takes a mask or positions, and never ids.
 
         Returns:
             A row for each id, with its `id`, the `prediction` as a class name or a value, for
             classes the `confidence` and each probability `p(NAME)`, and `label_given`.
         """
-        check_data(data)
-        nodes = None if ids is None else data.graph.index_of(ids).ravel()
-        return self.raw_prediction(data, nodes, known).table()
+        given = self._input(data, known)
+        nodes = given.usual_nodes if ids is None else data.graph.index_of(ids).ravel()
+        return given.predict(nodes, self.workspace()).table()
 
     def predict(
         self, data: Dataset, nodes: ArrayLike | None = None, *, known: ArrayLike | None = None

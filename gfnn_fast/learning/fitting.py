@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from gfnn_fast.learning.model import Model
 from gfnn_fast.learning.preparing import Problem, Sizes
 from gfnn_fast.learning.racing import Candidate
 from gfnn_fast.learning.task import Task
+from gfnn_fast.schema import LEAST_NODES
 
 BLENDED = ("quick", "auto")
 
@@ -79,6 +81,9 @@ class Plan:
         blends = [level.blend for level in choice.levels]
         kept = np.flatnonzero(np.any([blend.weights for blend in blends], axis=0))
         members = tuple(choice.tried[number].fit.learner for number in kept.tolist())
+        seen = self.problem.seen
+        usual = partial(usual_values, data.features, columns=self.problem.columns.used)
+        of_types = {name: seen.rows[seen.nodes_of(name)] for name in data.graph.sides}
         model = Model(
             task.objective,
             members,
@@ -88,7 +93,8 @@ class Plan:
             self.problem.encoding,
             self.far if len(blends) > 1 else None,
             task.train.scene.unit,
-            usual_values(data.features, self.problem.seen.rows, self.problem.columns.used),
+            usual(seen.rows),
+            {name: usual(rows) for name, rows in of_types.items() if len(rows) >= LEAST_NODES},
             self.problem.labelled_types,
         )
         return model, _report(task, choice) | {"relations": _relations(model, task)}

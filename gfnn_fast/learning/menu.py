@@ -9,8 +9,9 @@ from gfnn_fast.features.bank import fill_bank
 from gfnn_fast.features.columns import Columns, Directions, Lengths
 from gfnn_fast.features.compression import highest, tellingness
 from gfnn_fast.features.directions import Along, either_way
+from gfnn_fast.features.edge_summaries import End, weight_summary
 from gfnn_fast.features.labels import Labels, exposure
-from gfnn_fast.features.relational import Relational, edge_values
+from gfnn_fast.features.relational import Relational, edge_values, of_neighbours
 from gfnn_fast.features.scaling import NEAR_KNEE, ColumnScaling
 from gfnn_fast.features.source import Channel, Hop, Source
 from gfnn_fast.features.structure import Degrees, Roles
@@ -88,7 +89,9 @@ class Menu:
             and exposure(problem.labelled(problem.whole), spreads[-1], problem.split.val).any()
         ):
             labels = Labels.fit(problem.prior, share)
-        degree, (own_edges, near_edges) = Degrees(), edge_values(scene, ways)
+        ends: list[tuple[End, ...]] = [("in",)] if graph.is_symmetric else [("in",), ("out",)]
+        degree, values = Degrees(), edge_values(problem.labelled(scene))
+        own_edges = (*(Channel(one, OWN) for one in weight_summary(scene, None, ends)), *values)
         degrees = read(degree, OWN, along=ways)
         return cls(
             problem,
@@ -109,7 +112,7 @@ class Menu:
             + own_edges
             + read(Roles(), FAR),
             own_edges=own_edges,
-            near_edges=near_edges,
+            near_edges=of_neighbours(values, ways),
             paths=Relational.of(problem.labelled(scene), columns.ignored, labels is not None),
             labels=read(labels, ONE_HOP, TWO_HOPS, along=every_way) + read(labels, FAR),
             spreads=tuple(spreads),

@@ -1,16 +1,18 @@
 """Data that is unlike a model's training data: it is refused, or it gets a caution."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from gfnn_fast._support.text import counted, listed
 from gfnn_fast.data import Dataset
-from gfnn_fast.features.edge_summaries import EdgeSummary
+from gfnn_fast.features.edge_summaries import EdgeCategories, EdgeNumbers, EdgeSummary
 from gfnn_fast.features.edge_weights import typical_weight, usual_weight, with_equal_weights
 from gfnn_fast.features.known_labels import KnownLabels
 from gfnn_fast.features.workspace import Array
 from gfnn_fast.graph import Graph
+from gfnn_fast.graph.graph import with_types
 from gfnn_fast.graph.types import written
 from gfnn_fast.learning.held_out import Readable
 from gfnn_fast.learning.model import Model
@@ -18,6 +20,7 @@ from gfnn_fast.learning.storage.model_file import Fitted
 from gfnn_fast.schema import Schema, named, spelled
 
 _BY_ROW = ("SIF", "Pajek")
+_MOST_CAUTIONS = 3  # One changed column may show in each of many relations.
 _MUTUAL_BY_CHANCE = 100  # If more edges than this all have their reverse, the direction was lost.
 _MOST_WEIGHT_DRIFT = 20  # A year's sums beside a month's stay within this factor, and cents do not.
 _FEWEST_TELLING_WEIGHTS = 20
@@ -30,6 +33,7 @@ def suited(fitted: Fitted, data: Dataset) -> Dataset:
     """The data as the model can use it, or an error that says how to read it."""
     _check_direction(fitted, data.graph)
     _check_weights_were_read(fitted, data)
+    data = _with_the_models_sides(fitted.model, data)
     _check_relations(fitted.model, data)
     _check_edge_columns(fitted.model, data.graph)
     graph, usual = data.graph, fitted.model.usual_weight
@@ -79,8 +83,7 @@ def cautions(
             "labels from those that it held out, and reads only about half of the new ones; name "
             "the labels to read with known= (such as --known labelled)"
         )
-    if absent := _absent_relations(model, data.graph):
-        found.append(f"the model reads the relations {listed(absent)}, which have no edge here")
+    found += _about_edges(model, data.graph)
     graph, before = data.graph, model.usual_weight or (model.reads_edges and model.unit)
     if before and graph.weights is not None and graph.indices.size >= _FEWEST_TELLING_WEIGHTS:
         now = usual_weight(graph) if model.usual_weight else typical_weight(graph)
@@ -92,13 +95,40 @@ def cautions(
     return found
 
 
-def _absent_relations(model: Model, graph: Graph) -> list[str]:
-    return [written(one) for one in model.relations if one not in graph.relations]
+def _about_edges(model: Model, graph: Graph) -> list[str]:
+    """The cautions about relations, and about values other than the weights of all edges."""
+    table = graph.types.table
+    if table is None:
+        return []
+    filled = {one for one, size in zip(graph.relations, np.diff(table.starts), strict=True) if size}
+    empty = [written(one) for one in model.relations if one not in filled]
+    found = (
+        [f"the model reads the relations {listed(empty)}, which have no edge here"] if empty else []
+    )
+    sources = (channel.source for channel in model.scaling)
+    summaries = {
+        (one.relation, one.column): one
+        for one in sources
+        if isinstance(one, EdgeNumbers | EdgeCategories)
+        and (one.relation in filled if one.relation else one.column)
+    }
+    unlike = filter(None, (one.caution(graph) for one in summaries.values()))
+    return found + list(islice(unlike, _MOST_CAUTIONS))
+
+
+def _with_the_models_sides(model: Model, data: Dataset) -> Dataset:
+    """Without directions, a graph of items by users is the same as one of users by items."""
+    graph, wanted = data.graph, model.relations.keys()
+    turned = graph.types.reversed()
+    if graph.is_directed or wanted <= {*graph.relations} or not wanted <= {*turned.relations}:
+        return data
+    return replace(data, graph=with_types(graph, turned))
 
 
 def _check_relations(model: Model, data: Dataset) -> None:
     """Where each row names its relation, a rare one may be absent. Elsewhere a table is missing."""
-    absent, reading = _absent_relations(model, data.graph), data.reading
+    absent = [written(one) for one in model.relations if one not in data.graph.relations]
+    reading = data.reading
     is_by_row = reading and (reading.options.relation_column or reading.format in _BY_ROW)
     if absent and (not is_by_row or data.graph.types.is_plain):
         own = listed(list(map(written, data.graph.relations)))

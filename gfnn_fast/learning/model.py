@@ -1,7 +1,7 @@
 """A trained model: everything that prediction needs, and no id, label or row of any node."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
@@ -57,6 +57,7 @@ class Model:
     far: Hop | None = None
     unit: float | None = None  # The typical weight of training, by which loops and degrees count.
     usual: tuple[Array, Array] | None = None  # The `usual_values` of the features in training.
+    usual_of_types: dict[str, tuple[Array, Array]] = field(default_factory=dict)  # Within each.
     node_types: tuple[str, ...] = ()  # Those that had labels in training.
 
     @property

@@ -62,6 +62,18 @@ class ModelInput:
         found = cautions(fitted, data, nodes, labels, default)
         return cls(model, data, features, is_known, labels, found)
 
+    @property
+    def usual_nodes(self) -> Array:
+        """Those of the types that had labels. A model has learned nothing about the others.
+
+        Files that were read with `bipartite=True` have both sides predicted.
+        """
+        graph, reading = self.data.graph, self.data.reading
+        names = [name for name in self.model.node_types if name in graph.sides]
+        if not names or (reading and reading.options.bipartite):
+            return np.arange(graph.num_nodes)
+        return np.sort(np.concatenate(list(map(graph.nodes_of, names))))
+
     @single_threaded_blas()
     def predict(self, nodes: Array, workspace: Workspace) -> "Prediction":
         found = self.model.predict(self.data.graph, self.features, nodes, self.labels, workspace)

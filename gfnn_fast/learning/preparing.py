@@ -63,15 +63,17 @@ class Problem:
 
     @cached_property
     def seen(self) -> Scene:
-        """The scene of the training nodes."""
+        """The scene of the training nodes. It has all nodes of the types that have no labels."""
         if not self.data.inductive:
             return self.whole
-        rows = np.sort(self.split.train)
-        return self._scene(self.data.graph.subgraph(rows), rows)
+        graph = self.data.graph
+        others = (name for name in graph.node_types if name not in self.labelled_types)
+        rows = np.sort(np.concatenate([self.split.train, *map(graph.nodes_of, others)]))
+        return self._scene(graph.subgraph(rows), rows)
 
     @cached_property
     def labelled_types(self) -> tuple[str, ...]:
-        return tuple(sorted(self.whole.types_among(self.split.train)))
+        return tuple(sorted(self.data.graph.types.names_among(np.flatnonzero(self.data.labelled))))
 
     @cached_property
     def columns(self) -> ColumnScaling:

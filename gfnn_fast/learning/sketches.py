@@ -25,6 +25,7 @@ _STEPS_OF_BOUNDS = 4  # Bounds are rounded to the count of nodes over this, so t
 _ROW_NUMBER_RANGE = 4  # Whole numbers that span under this many times their count are row numbers.
 _BUCKETS_PER_ID, _MOST_TRIES = 1.25, 4096
 _LONGEST_NUMBER = 18  # So many digits always fit in an int64.
+_ALL_TEXTS = -(2**32), 1  # These bounds enclose the number that stands for any text.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing multiplies by this.
 
 
@@ -64,7 +65,8 @@ class Fingerprint:
 
     @classmethod
     def of(cls, graph: Graph) -> "Fingerprint":
-        bounds = _bounds(graph.node_ids)
+        are_ranks = graph.sides and graph.contents.ids is None  # Such as "paper:7" for the eighth.
+        bounds = _ALL_TEXTS if are_ranks else _bounds(graph.node_ids)
         total = graph.indices.size if bounds else graph.num_nodes
         step = min(total // _SAMPLED_ITEMS, graph.num_nodes // _LEAST_SAMPLED_NODES) + 1
         items = _items(graph, _sample(graph, bounds, step), bounds)

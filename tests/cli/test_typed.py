@@ -54,7 +54,7 @@ def test_a_model_reads_the_tables_in_another_order_or_their_graph_file(run):
     run(f"train {DATA} --label team --edge-columns paid --model quick --save m.safetensors")
     run(f"predict m.safetensors {DATA} -o first.csv")
     first = pd.read_csv("first.csv")
-    assert first.side.tolist() == ["user"] * 60 + ["item"] * 10
+    assert first.side.tolist() == ["user"] * 60  # The items had no labels.
     run(f"build {DATA} --edge-columns paid -o g.graph")
     turned = "--edges user:knows:user=knows.csv --edges user:buys:item=buys.csv"
     for edges in turned, "g.graph":

@@ -114,7 +114,7 @@ def test_a_cut_out_has_the_summaries_of_the_whole_graph(hops):
         source
         for relation in (None, *RELATIONS)
         for fit in (summaries, weight_summary)
-        for source in fit(whole, relation, ("in",))
+        for source in fit(whole, relation, [("in",)])
     ]
     channels = [Channel(source, Hop(filters.low_pass(hops))) for source in sources]
     part, nodes = around(whole, np.arange(4), channels[0].reach(whole))
@@ -125,15 +125,28 @@ def test_a_cut_out_has_the_summaries_of_the_whole_graph(hops):
         np.testing.assert_allclose(found[channel], expected[channel], atol=1e-5)
 
 
-def test_a_date_far_in_the_future_is_not_the_present():
-    days = np.append(np.arange(5000.0), 2_932_896)  # The last is 9999-12-31.
-    assert 4990 < EdgeColumn.of_dates("day", days).latest < 5000
+@pytest.mark.parametrize(("rows", "far"), [(3, 1), (900, 1), (5000, 8), (5000, 4000)])
+def test_dates_far_in_the_future_are_not_the_present(rows, far):
+    days = np.append(np.linspace(19000, 19400, rows), [2_932_896] * far)  # That is 9999-12-31.
+    assert EdgeColumn.of_dates("day", days).latest == 19400
 
 
-def test_no_category_or_number_of_only_two_nodes_is_kept():
-    edges = pd.DataFrame({"source": range(10, 40), "target": np.arange(30) % 6, "way": "card"})
-    edges.loc[edges.target < 2, ["way", "amount"]] = "secret", 123.25
-    graph = gf.read_graph(edges, edge_columns=["way", "amount"], bipartite=False)
-    way, amount = summaries(cases.scene(graph), None, ("in",))
+@pytest.mark.parametrize(
+    "rare", [[(1, 2), (3, 4)], [(7, 1), (7, 2), (7, 3)], [(1, 7), (2, 7), (3, 7)], [(1, 2)] * 9]
+)
+def test_no_category_or_number_of_only_two_nodes_at_an_end_is_kept(rare):
+    common = pd.DataFrame({"source": range(10, 14), "target": range(20, 24), "way": "card"})
+    rare = pd.DataFrame(rare, columns=["source", "target"]).assign(way="secret", amount=123.25)
+    edges = pd.concat([common.assign(amount=0), rare])
+    graph = gf.read_graph(edges, edge_columns=["way", "amount"])
+    way, amount = summaries(cases.scene(graph), None, [("in", "out")])
     assert way.categories == ("card",)
-    assert (amount.usual, amount.unit) == (0, 1)
+    assert not np.isclose([amount.usual, amount.unit], 123.25).any()
+
+
+def test_the_values_of_many_payers_to_one_shop_are_kept():
+    edges = pd.DataFrame({"source": range(1, 31), "target": 0, "way": ["card", "cash"] * 15})
+    graph = gf.read_graph(edges.assign(amount=1000 + edges.source), edge_columns=["way", "amount"])
+    way, amount = summaries(cases.scene(graph), None, [("out",)])
+    assert way.categories == ("card", "cash")
+    assert amount.usual == pytest.approx(1015.5, abs=0.5)

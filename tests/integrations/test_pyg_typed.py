@@ -38,6 +38,18 @@ def test_types_features_labels_and_masks_line_up_with_pygs_own_merge():
     assert (data.splits[0].train.tolist(), data.splits[0].test.tolist()) == ([7, 8, 9, 10], [13])
 
 
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_the_order_in_which_types_were_added_moves_no_column(is_sparse):
+    first, second = library(), HeteroData()
+    first["paper"].x = first["paper"].x.to_sparse() if is_sparse else first["paper"].x
+    for key in (*first.node_types[::-1], *first.edge_types):
+        second[key].update(first[key])
+    first, second = from_pyg(first), from_pyg(second)
+    rows = second.graph.index_of(first.graph.node_ids)
+    assert rows[0] == 12
+    assert not (first.features != second.features[rows]).sum()
+
+
 def test_a_step_is_pygs_mean_of_the_messages():
     data = ToUndirected()(library())
     graph = graph_from_pyg(data)

@@ -185,6 +185,25 @@ def test_inductive_training_follows_the_paths_among_its_own_nodes():
     assert accuracy(quick(data, use_labels=False), data) > 0.95
 
 
+def test_inductive_training_sees_the_types_that_have_no_labels():
+    data = replace(cases.authors(), inductive=True)
+    assert accuracy(quick(data, use_labels=False), data) > 0.9
+
+
+def test_the_table_of_predictions_has_the_labelled_type(trained):
+    data, model = trained
+    assert {*model.predictions(data)["side"].to_pylist()} == {"author"}
+    assert len(model.predictions(data)) == 600
+    assert len(model.predictions(data, ids=["paper:3"])) == 1
+
+
+def test_another_graph_with_the_same_row_numbers_is_another_graph(trained):
+    other = cases.authors(seed=7)
+    other = gf.Dataset(other.graph, other.features, other.labels, draws_split=False)
+    same = replace(trained[0], splits=(), draws_split=False)
+    assert (trained[1].labels_found(other), trained[1].labels_found(same)) == (600, 200)
+
+
 def test_a_graph_without_the_relations_is_refused(trained):
     data, model = trained
     with pytest.raises(ValueError, match=r"reads the relations .*paper:by:author"):
@@ -198,6 +217,9 @@ def test_a_relation_without_edges_is_no_error(trained):
     data, model = trained
     emptied = with_relations(data, matrices_of(data.graph) | {CITES: sp.csr_array((600, 600))})
     assert accuracy(model, emptied) > 0.9
+    emptied = with_relations(data, matrices_of(data.graph) | {IN: sp.csr_array((1200, 12))})
+    with pytest.warns(UserWarning, match="'paper:in:venue', which have no edge here"):
+        model.predict(emptied)
 
 
 def test_the_report_and_the_explanation_name_the_relations_that_matter(trained):
@@ -218,7 +240,7 @@ def test_the_data_is_explained_by_nodes_of_the_labelled_type(trained):
     data, model = trained
     scene = cases.scene(data.graph, data.features)
     nodes = _sample(model.fitted.model, scene, np.zeros(data.graph.num_nodes, bool))
-    assert scene.types_among(nodes) == {"author"}
+    assert data.graph.types.names_among(nodes) == {"author"}
 
 
 def test_a_two_sided_graph_has_paths_too():
@@ -229,6 +251,9 @@ def test_a_two_sided_graph_has_paths_too():
     path = (Step(graph.relations[0]), Step(graph.relations[0], True))
     assert f"labels {Hop.of_path(path)}" in channels_of(model := quick(data))
     assert accuracy(model, data) == 1
+    turned = gf.Graph.from_scipy(matrix, bipartite=True, directed=True).reverse().undirected()
+    assert turned.relations == (("right", "to", "left"),)
+    assert accuracy(model, replace(data, graph=turned)) == 1
 
 
 @pytest.mark.parametrize("make", [likes_and_hates, cases.ratings])
@@ -294,3 +319,63 @@ def test_the_neighbour_who_gave_the_telling_rating_is_named():
     for node in test[data.labels[test] == 1][:3].tolist():
         (rater,) = edges.query("target == @node and rating == -9").source
         assert model.explain(data, node).neighbours["id"][0].as_py() == rater
+
+
+def shops(seed=0, relations=2, unit=1.0, **options):
+    """All relations join the same users and shops. Only the last one's codes and tips tell."""
+    rng, n = np.random.default_rng(seed), 400
+    users, labels = np.arange(n).repeat(3), np.arange(n) % 2
+    pairs = pd.DataFrame(
+        {"user": users, "shop": rng.integers(13, size=3 * n) + np.arange(3 * n) % 3 * 13}
+    )
+    tables = {}
+    for number in range(relations):
+        told = labels[users] if number == relations - 1 else rng.integers(2, size=3 * n)
+        codes = [f"c{code}" for code in told + 2 * rng.integers(16, size=3 * n)]
+        tips = unit * (100 + 10 * told + rng.random(3 * n))
+        tables["user", f"r{number:02}", "shop"] = pairs.assign(code=codes, tip=tips)
+    nodes = {
+        "user": pd.DataFrame({"user": range(n), "age": rng.random(n), "label": labels}),
+        "shop": pd.DataFrame({"shop": range(40), "size": rng.random(40)}),
+    }
+    return gf.read_tables(tables, nodes, **options)
+
+
+@pytest.mark.parametrize("relations", [2, 30])
+def test_the_relation_whose_values_tell_is_found_among_others_with_the_same_pairs(relations):
+    data = shops(relations=relations, edge_columns=["code"])
+    model = quick(data)
+    assert accuracy(model, data) > 0.97
+    assert next(iter(model.report["relations"])) == f"user:r{relations - 1:02}:shop"
+
+
+def test_no_trial_of_an_explanation_changes_the_type_of_a_node():
+    data = shops(edge_columns=["tip"])
+    found = cases.with_every_candidate(data).explain(data).columns.to_pydict()
+    importance = dict(zip(found["column"], found["importance"], strict=True))
+    assert importance["side"] == 0
+    assert importance["tip"] > 5 * max(importance["user:age"], importance["shop:size"])
+
+
+@pytest.mark.parametrize("options", [{"edge_columns": ["tip"]}, {"weight_column": "tip"}])
+def test_values_in_another_unit_get_a_warning(options):
+    model = quick(shops(**options))
+    with pytest.warns(UserWarning, match="of 'user:r01:shop', values are about .* their unit"):
+        model.predict(shops(unit=100, **options))
+
+
+def test_an_emptied_or_recoded_column_gets_a_warning():
+    edges, nodes = cases.rating_tables(300)
+    edges["rating"] = np.where(edges.rating < -5, "bad", "fair")
+    model = quick(gf.read_tables(edges, nodes, edge_columns=["rating"]))
+    for cells, message in (("", "which is empty here"), ("poor", "hardly a cell has a category")):
+        with pytest.warns(UserWarning, match=message):
+            model.predict(gf.read_tables(edges.assign(rating=cells), nodes, like=model.reading))
+
+
+def test_the_name_of_a_relation_with_one_edge_is_not_stored(tmp_path):
+    edges, nodes = cases.rating_tables(300)
+    edges.loc[0, "way"] = "secret"
+    quick(gf.read_tables(edges, nodes, relation_column="way")).save(tmp_path / "m")
+    assert b"cash" in (stored := (tmp_path / "m").read_bytes())
+    assert b"secret" not in stored

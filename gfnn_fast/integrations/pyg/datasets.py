@@ -64,7 +64,7 @@ def from_pyg(
         Split(*(nodes[getattr(split, part)] for part in PARTS))
         for split in splits_from(parts, len(nodes))
     ]
-    features = _side_by_side([_features(stores[name], count) for name, count in counts.items()])
+    features = _side_by_side({name: _features(stores[name], n) for name, n in counts.items()})
     return Dataset(graph, features, labels, splits, inductive=inductive, task=task)
 
 
@@ -89,16 +89,28 @@ def _features(store: Any, nodes: int) -> Any:
     return sp.csr_array(cells, tuple(x.shape))
 
 
-def _side_by_side(blocks: list[Any]) -> Any:
-    """Each type's rows with its own columns. They are sparse if any type's are."""
+def _side_by_side(by_type: dict[str, Any]) -> Any:
+    """Each type's rows with its own columns, which are sparse if any type's are.
+
+    The columns go by the types' names, so the order in which those were added changes nothing.
+    """
+    blocks = list(by_type.values())
     if len(blocks) == 1:
         return blocks[0]
+    widths = {name: by_type[name].shape[1] for name in sorted(by_type)}
+    starts = dict(zip(widths, np.cumsum([0, *widths.values()]).tolist(), strict=False))
+    width = sum(widths.values())
     if any(map(is_sparse, blocks)):
-        return sp.block_diag([sp.csr_array(x) for x in blocks], "csr")
-    rows, columns = np.cumsum([(0, 0), *(x.shape for x in blocks)], axis=0).T
-    result = np.zeros((rows[-1], columns[-1]), np.result_type(*blocks))
-    for number, x in enumerate(blocks):
-        result[rows[number] : rows[number + 1], columns[number] : columns[number + 1]] = x
+        rows = ((sp.csr_array(x), starts[name]) for name, x in by_type.items())
+        moved = [
+            sp.csr_array((x.data, x.indices + start, x.indptr), (x.shape[0], width))
+            for x, start in rows
+        ]
+        return sp.vstack(moved, "csr")
+    result, row = np.zeros((sum(map(len, blocks)), width), np.result_type(*blocks)), 0
+    for name, x in by_type.items():
+        result[row : row + len(x), starts[name] : starts[name] + widths[name]] = x
+        row += len(x)
     return result
 
 

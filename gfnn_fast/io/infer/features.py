@@ -16,6 +16,7 @@ from gfnn_fast.data.splits import Stratified
 from gfnn_fast.features.usual import mean_of_many
 from gfnn_fast.io.cells.column import Mask, matches
 from gfnn_fast.io.cells.dates import read_days
+from gfnn_fast.io.cells.ids import is_on_side
 from gfnn_fast.io.cells.numbers import FRACTION, numbers_of, read_numbers
 from gfnn_fast.io.cells.table import Table, key
 from gfnn_fast.io.errors import DataError, Doubt
@@ -155,6 +156,9 @@ def _rows_and_copies(schema: Schema, columns: Columns, wanted: list[str]) -> tup
     if schema.options.inductive:
         train = (splits[0] if splits else Stratified().split(labels, 0)).train
         rows = np.isin(np.arange(rows.size), train) & is_known
+        for side in schema.sides:  # Training sees all nodes of a type that has no labels.
+            is_on = is_on_side(side, columns.ids)
+            rows |= is_on & (not is_known[is_on].any())
     if schema.options.columns:
         return rows, []
     # The test labels of the user's own split decide nothing. A drawn one has seen all labels.

@@ -12,7 +12,7 @@ from gfnn_fast._support.features import is_sparse
 from gfnn_fast._support.scratch import blocks
 from gfnn_fast.features.bank import Bank, View
 from gfnn_fast.features.known_labels import KnownLabels
-from gfnn_fast.features.scaling import MOST_SPARSE_SHARE, checked_rows, dense, shifted
+from gfnn_fast.features.scaling import MOST_SPARSE_SHARE, checked_rows, dense
 from gfnn_fast.features.source import Channel, Scene
 from gfnn_fast.features.usual import usual_values
 from gfnn_fast.features.workspace import Array
@@ -138,19 +138,29 @@ class Occlusion:
     def unusual_shares(self, size: int) -> Array:
         """How often each feature is not at its usual value: at the nodes, plus around them."""
         nodes = self._nearest[:size]
-        x = sp.coo_array(self._unusual(checked_rows(self.scene.features, nodes)))
+        x = sp.coo_array(self._unusual(checked_rows(self.scene.features, nodes), nodes))
         weights = 1 / len(nodes) + (np.arange(len(nodes)) < len(self.nodes)) / len(self.nodes)
-        return np.bincount(x.col, weights[x.row], len(self._usual))
+        return np.bincount(x.col, weights[x.row], self.model.num_features)
 
     @cached_property
     def _usual(self) -> Array:
-        """The features' usual values in training. Models of earlier formats do not have them."""
-        x, usual = self.scene.features, np.zeros(self.model.num_features)
-        columns, values = self.model.usual or usual_values(
-            x, self.scene.rows, np.arange(len(usual))
-        )
-        usual[columns] = values
+        """A row of usual values for each type of node, so that no trial changes a node's type.
+
+        They are those of training, unless the model is of an earlier format or the type was rare.
+        """
+        scene, model = self.scene, self.model
+        usual = np.zeros((len(scene.graph.node_types), model.num_features))
+        for row, name in zip(usual, scene.graph.node_types, strict=True):
+            stored = model.usual_of_types.get(name) if scene.graph.sides else model.usual
+            if stored or (members := scene.nodes_of(name)).size:
+                every = np.arange(model.num_features)
+                columns, values = stored or usual_values(scene.features, scene.rows[members], every)
+                row[columns] = values
         return usual
+
+    def _types_of(self, nodes: Array) -> Array:
+        codes = self.scene.graph.types.codes
+        return np.zeros(len(nodes), int) if codes is None else codes[nodes]
 
     def _features(self, part: Surroundings, x: Any, trials: Sequence[Absence]) -> Any:
         """The rows x of the surroundings for all copies, one below the other."""
@@ -160,18 +170,20 @@ class Occlusion:
         in_row = np.array([[trial.others] * x.shape[0] for trial in trials])
         in_row[:, part.centres] = [[trial.own] for trial in trials]
         if not is_sparse(x):
-            usual = self._usual.astype(np.result_type(x.dtype, np.float32))
+            usual = self._usual.astype(np.result_type(x.dtype, np.float32))[
+                self._types_of(part.nodes)
+            ]
             copies = np.where(in_row[:, :, None] & in_column[:, None], usual, x)
             return copies.reshape(in_row.size, x.shape[1])
         # Each trial takes the unusual part off some cells, which leaves the usual value there.
-        cells = sp.coo_array(self._unusual(x))
+        cells = sp.coo_array(self._unusual(x, part.nodes))
         copy, cell = np.nonzero(in_row[:, cells.row] & in_column[:, cells.col])
         places = x.shape[0] * copy + cells.row[cell], cells.col[cell]
         stacked = x[np.tile(np.arange(x.shape[0]), len(trials))]
         return stacked - sp.csr_array((cells.data[cell], places), stacked.shape)
 
-    def _unusual(self, x: Any) -> Any:
-        return shifted(sp.csr_array(x, dtype=np.float64), self._usual)
+    def _unusual(self, x: Any, nodes: Array) -> Any:
+        return sp.csr_array(x, dtype=np.float64) - sp.csr_array(self._usual)[self._types_of(nodes)]
 
     def _support(self, predicted: Predicted) -> Array:
         """The rows may hold the nodes several times over."""

@@ -7,12 +7,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from gfnn_fast.data.labels import in_turns
-from gfnn_fast.features.bank import with_types
 from gfnn_fast.features.scaling import inverse
 from gfnn_fast.features.workspace import Array
 from gfnn_fast.graph import Graph
 from gfnn_fast.graph.adjacency import as_csr, entry_rows
 from gfnn_fast.graph.edge_table import EdgeTable
+from gfnn_fast.graph.graph import with_types
 from gfnn_fast.graph.parts import edges_of, induced
 from gfnn_fast.graph.types import Types
 
