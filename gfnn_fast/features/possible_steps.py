@@ -33,18 +33,17 @@ class PossibleSteps:
         if graph.types.table is None:
             return
         keys = {step: self._key(step) for step in self.every}
+        keys = {step: key for step, key in keys.items() if key[0] >= LEAST_NODES}
         both_ways = {
             step: Step(step.relation, is_both_ways=True)
-            for step in self.every
+            for step in keys
             if step.start == step.end and keys[step] != keys[step.reversed()]
         }
         keys |= {step: self._key(step) for step in dict.fromkeys(both_ways.values())}
         first: dict[tuple[int, int], Step] = {}
         for step, key in keys.items():
             first.setdefault(key, step)
-        self.every = [
-            first[key] for key in sorted(first, key=lambda key: -key[0]) if key[0] >= LEAST_NODES
-        ]
+        self.every = [first[key] for key in sorted(first, key=lambda key: -key[0])]
         self.back = {step: first[keys[step.reversed()]] for step in self.every}
         if not graph.is_directed:
             self.without_direction = {step: first[keys[both]] for step, both in both_ways.items()}

@@ -373,9 +373,9 @@ def test_an_emptied_or_recoded_column_gets_a_warning():
             model.predict(gf.read_tables(edges.assign(rating=cells), nodes, like=model.reading))
 
 
-def test_the_name_of_a_relation_with_one_edge_is_not_stored(tmp_path):
+def test_the_name_of_a_relation_with_two_edges_is_not_stored(tmp_path):
     edges, nodes = cases.rating_tables(300)
-    edges.loc[0, "way"] = "secret"
+    edges.loc[:1, "way"] = "secret"
     quick(gf.read_tables(edges, nodes, relation_column="way")).save(tmp_path / "m")
     assert b"cash" in (stored := (tmp_path / "m").read_bytes())
     assert b"secret" not in stored
