@@ -189,7 +189,19 @@ def _check_direction(fitted: Fitted, graph: Graph) -> None:
 def _check_weights_were_read(fitted: Fitted, data: Dataset) -> None:
     """Refuse files that lost the weights of training, unless the user asked for that."""
     trained, now, graph = fitted.record, data.reading, data.graph
-    if not fitted.is_weighted or now is None or now.weights_were_chosen:
+    if (
+        not fitted.is_weighted
+        or now is None
+        or (now.weights_were_chosen and now.options.unweighted)
+    ):
+        return
+    for relation, name in trained.weight_columns.items():
+        if name and now.weight_columns.get(relation) == "":
+            raise ValueError(
+                f"the model was trained with the weights in column {name!r} of {relation!r}, and "
+                f"this data was read without them; add them, or pass {spelled(unweighted=True)}"
+            )
+    if now.weights_were_chosen:
         return
     column = trained.options.weight_column
     # Counts of repeated edges do not stand in for weights that the training files gave.

@@ -379,3 +379,14 @@ def test_the_name_of_a_relation_with_two_edges_is_not_stored(tmp_path):
     quick(gf.read_tables(edges, nodes, relation_column="way")).save(tmp_path / "m")
     assert b"cash" in (stored := (tmp_path / "m").read_bytes())
     assert b"secret" not in stored
+
+
+def test_a_relation_that_lost_its_weights_is_refused():
+    edges, nodes = cases.rating_tables(300)
+    edges = edges.drop_duplicates(["source", "target"]).assign(weight=lambda x: x.rating + 10)
+    tables = {("a", "pays", "a"): edges[::2], ("a", "rates", "a"): edges[1::2]}
+    model = quick(gf.read_tables(tables, {"a": nodes}))
+    tables["a", "rates", "a"] = edges[1::2].drop(columns="weight")
+    with pytest.raises(ValueError, match="column 'weight' of 'a:rates:a'"):
+        model.predict(gf.read_tables(tables, {"a": nodes}))
+    assert len(model.predict(gf.read_tables(tables, {"a": nodes}, unweighted=True))) == 300
