@@ -187,7 +187,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         Args:
             data: The training data, or any other with the same features.
             ids: The ids of the nodes to predict, such as a column of a table. By default, all; of
-                several tables, those of the types that had labels.
+                several relations, those of the types that had labels.
             known: As for `predict`. It takes a mask or positions, and never ids.
 
         Returns:

@@ -66,11 +66,11 @@ class ModelInput:
     def usual_nodes(self) -> Array:
         """Those of the types that had labels. A model has learned nothing about the others.
 
-        Files that were read with `bipartite=True` have both sides predicted.
+        A two-sided graph, which has a single relation, has both sides predicted.
         """
-        graph, reading = self.data.graph, self.data.reading
+        graph = self.data.graph
         names = [name for name in self.model.node_types if name in graph.sides]
-        if not names or (reading and reading.options.bipartite):
+        if not names or len(graph.relations) == 1:
             return np.arange(graph.num_nodes)
         return np.sort(np.concatenate(list(map(graph.nodes_of, names))))
 

@@ -105,3 +105,13 @@ def test_a_path_with_the_marks_of_a_type_is_a_path(run, write):
 )
 def test_refusals(run, line, message):
     assert message in run(line, status=1)
+
+
+def test_both_sides_of_a_two_sided_graph_are_predicted_from_any_file(run):
+    table = "--edges user:buys:item=buys.csv"
+    run(f"build {table} --unweighted -o g.graph")
+    for edges in f"{table} --unweighted", "g.graph":
+        data = DATA.replace(EDGES, edges)
+        run(f"train {data} --label team --model quick --save m.safetensors")
+        run(f"predict m.safetensors {data} -o out.csv")
+        assert pd.read_csv("out.csv").side.value_counts().to_dict() == {"user": 60, "item": 10}
